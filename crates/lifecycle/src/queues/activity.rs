@@ -13,7 +13,6 @@ use crate::state::DEFAULT_QUEUE;
 use crate::wording::listed;
 
 const MULTIKUEUE: &str = "kueue.x-k8s.io/multikueue";
-const PROVISIONING: &str = "kueue.x-k8s.io/provisioning-request";
 
 /// Why a ClusterQueue admits nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -169,7 +168,7 @@ impl Lifecycle {
             (
                 "MultiKueueWithProvisioningRequest",
                 "has a provisioning check beside a MultiKueue check",
-                only_if(!dispatchers.is_empty(), run_by(PROVISIONING)),
+                only_if(!dispatchers.is_empty(), checks_where(&|check| check.is_some_and(Check::is_provisioning))),
             ),
             (
                 "TopologyNotFound",

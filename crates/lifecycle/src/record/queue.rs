@@ -4,6 +4,8 @@ use kuota_engine::{Amount, CohortSpec, FlavorSpec, Labels, Name, QueueSpec, Time
 
 use super::{Condition, Verbatim};
 
+pub const PROVISIONING_CONTROLLER: &str = "kueue.x-k8s.io/provisioning-request";
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterQueue {
     pub spec: QueueSpec,
@@ -34,7 +36,7 @@ pub struct Flavor {
     pub topology: Option<Name>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Check {
     pub controller: Name,
     pub active: bool,
@@ -97,6 +99,13 @@ pub struct Consumption {
 impl ClusterQueue {
     pub fn flavors(&self) -> impl Iterator<Item = &Name> {
         self.spec.resource_groups.iter().flat_map(|group| &group.flavors).map(|quotas| &quotas.flavor)
+    }
+}
+
+impl Check {
+    /// Whether it asks the autoscaler for nodes.
+    pub fn is_provisioning(&self) -> bool {
+        self.controller == PROVISIONING_CONTROLLER
     }
 }
 
