@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
+use kuota_lifecycle::Lifecycle;
 use kuota_lifecycle::record::Kind;
 use kuota_records::Catalog;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use crate::definitions::group_of;
+use crate::on_demand::OnDemand;
 use crate::recent::Recent;
 use crate::state_task::StateTask;
 use crate::stream::{Message, Stream};
@@ -20,6 +23,7 @@ const BATCH: usize = 128;
 pub(crate) struct Feed {
     inbox: mpsc::Receiver<Message>,
     streams: JoinSet<()>,
+    on_demand: OnDemand,
     /// The kinds that are still waited for.
     pub unlisted: BTreeSet<Kind>,
     /// Whether this replica holds the lease, and no other leader's write is missing from the lists and watches.
@@ -45,7 +49,9 @@ impl Feed {
             let definitions = resource.is_optional.then(|| groups.entry(group).or_default().subscribe());
             let (client, catalog, outlet) = (client.clone(), catalog.clone(), outlet.clone());
             let (recent, starts_from_cache) = (recent.clone(), cached.contains(&kind));
-            streams.spawn(Stream { client, catalog, recent, kind, starts_from_cache, outlet, definitions }.run());
+            let serial = None;
+            streams
+                .spawn(Stream { client, catalog, recent, kind, starts_from_cache, outlet, definitions, serial }.run());
         }
         if !groups.is_empty() {
             streams.spawn(client.definitions().signal_changes(move |name| {
@@ -54,6 +60,15 @@ impl Feed {
                 concerned.for_each(|(_, signal)| signal.send_replace(()));
             }));
         }
+        let on_demand = OnDemand {
+            client: client.clone(),
+            catalog: catalog.clone(),
+            recent: recent.clone(),
+            fence: fence.clone(),
+            outlet: outlet.clone(),
+            running: BTreeMap::new(),
+            started: 0,
+        };
         let sightings = watch::Sender::default();
         if !under_lease {
             let successor =
@@ -65,7 +80,16 @@ impl Feed {
                 drop(outlet.send(Message::Succeeded(caught_up)).await);
             });
         }
-        Self { inbox, streams, unlisted: catalog.watched().collect(), under_lease, sightings }
+        Self { inbox, streams, on_demand, unlisted: catalog.watched().collect(), under_lease, sightings }
+    }
+
+    /// See [`OnDemand::follow`].
+    pub fn follow_demand(&mut self, lifecycle: &mut Lifecycle, leading: bool) -> Option<Duration> {
+        self.on_demand.follow(lifecycle, leading, &mut self.streams)
+    }
+
+    pub fn is_running(&self, serial: u64) -> bool {
+        self.on_demand.running.values().any(|running| running.serial == serial)
     }
 
     pub fn arrived(&mut self) -> Vec<Message> {
@@ -80,8 +104,8 @@ impl Feed {
             tokio::select! {
                 1.. = self.inbox.recv_many(messages, BATCH) => return self.note(messages),
                 // Going on would mean deciding on a kind that is no longer followed.
-                Some(ended) = self.streams.join_next() => if let Err(error) = ended {
-                    std::panic::resume_unwind(error.into_panic())
+                Some(ended) = self.streams.join_next() => if let Some(panic) = ended.err().and_then(|error| error.try_into_panic().ok()) {
+                    std::panic::resume_unwind(panic)
                 },
             }
         }

@@ -15,6 +15,7 @@ mod inspector;
 mod kueue_resource;
 mod leader;
 mod ledger;
+mod on_demand;
 mod recent;
 mod referents;
 mod scrape;

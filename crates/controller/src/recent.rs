@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use kuota_lifecycle::Target;
-use kuota_lifecycle::record::Record;
+use kuota_lifecycle::record::{Kind, Record};
 
 const MOST_BYTES: usize = 512 << 10;
 
@@ -32,10 +32,10 @@ impl Recent {
         }
     }
 
-    /// The record of a reply that a watch now echoes.
-    pub fn take_record(&self, text: &[u8]) -> Option<Record> {
+    /// The record of a reply that a watch now echoes. A queued pod is of two kinds, with a record for each.
+    pub fn take_record(&self, kind: Kind, text: &[u8]) -> Option<Record> {
         let mut kept = self.kept();
-        let index = kept.objects.iter().rposition(|(own, _)| own == text)?;
+        let index = kept.objects.iter().rposition(|(own, record)| own == text && record.body.kind() == kind)?;
         kept.remove(index)
     }
 
@@ -59,7 +59,7 @@ impl Kept {
 
 #[cfg(test)]
 mod tests {
-    use kuota_lifecycle::record::{Body, Kind, Meta, Version};
+    use kuota_lifecycle::record::{Body, Meta, Version};
 
     use super::*;
 
@@ -71,6 +71,7 @@ mod tests {
         (1..=9).for_each(|version| recent.keep((text(version) + "\n").as_bytes(), &record(version)));
         let found = |version| recent.text_of(&Target::new(Kind::Topology, &record(version).meta));
         assert_eq!([found(4), found(5), found(10)], [None, Some(text(5).into()), None]);
-        assert_eq!([(); 2].map(|()| recent.take_record(text(9).as_bytes())), [Some(record(9)), None]);
+        assert_eq!(recent.take_record(Kind::Pod, text(9).as_bytes()), None);
+        assert_eq!([(); 2].map(|()| recent.take_record(Kind::Topology, text(9).as_bytes())), [Some(record(9)), None]);
     }
 }

@@ -123,6 +123,7 @@ impl<'a> Term<'a> {
             if std::mem::take(&mut self.must_relist) {
                 (self.feed, self.adrift) = (Feed::start(self.task, &self.catalog, &self.writer.recent, false), false);
             }
+            let for_streams = self.feed.follow_demand(&mut self.lifecycle, self.leading);
             // A new leader plans its whole backlog, and the webhooks and the lease share this thread.
             while self.lifecycle.plan_some(self.clock.now()) {
                 tokio::task::yield_now().await;
@@ -138,7 +139,14 @@ impl<'a> Term<'a> {
                 self.send(request);
             }
             let for_events = self.lifecycle.waiting_events().filter(|_| self.leading).map(|_| WAIT_FOR_A_LULL);
-            let wait = self.lifecycle.next_wake().map(|at| at.since(now)).into_iter().chain(for_events).min();
+            let wait = self
+                .lifecycle
+                .next_wake()
+                .map(|at| at.since(now))
+                .into_iter()
+                .chain(for_events)
+                .chain(for_streams)
+                .min();
             tokio::select! {
                 Some(finished) = self.requests.join_next() => self.resolve(finished),
                 () = self.announcer.await_one() => {}
@@ -179,6 +187,8 @@ impl<'a> Term<'a> {
             Message::Listed(record) => self.lifecycle.listed(record),
             Message::Changed(record) => self.lifecycle.changed(record),
             Message::Deleted(kind, meta) => self.lifecycle.deleted(kind, meta),
+            Message::OnDemand(serial, message) if self.feed.is_running(serial) => self.take_in(*message),
+            Message::OnDemand(..) => {}
             Message::Rewound => self.rewound = true,
             Message::Adrift(Kind::Workload, adrift) => self.adrift = adrift,
             Message::Adrift(..) => {}
@@ -219,6 +229,7 @@ impl<'a> Term<'a> {
         if self.feed.unlisted.is_empty() && self.feed.under_lease && !self.leading && !self.rewound {
             tracing::info!(workloads = self.lifecycle.workloads().count(), "admitting");
             self.leading = true;
+            self.feed.follow_demand(&mut self.lifecycle, true);
             self.lifecycle.lead();
             self.report_admitting();
         }

@@ -37,6 +37,8 @@ pub(crate) enum Message {
     Adrift(Kind, bool),
     /// This replica holds the lease. If false, its watches may have missed an earlier leader's writes.
     Succeeded(bool),
+    /// From the stream with this serial number, which may have been stopped since.
+    OnDemand(u64, Box<Message>),
 }
 
 pub(crate) struct Stream {
@@ -49,6 +51,8 @@ pub(crate) struct Stream {
     pub outlet: mpsc::Sender<Message>,
     /// For a kind that may not be installed: changes whenever a CRD of its group may have.
     pub definitions: Option<watch::Receiver<()>>,
+    /// For a kind that is followed on demand.
+    pub serial: Option<u64>,
 }
 
 #[derive(Default)]
@@ -246,7 +250,7 @@ impl Stream {
     }
 
     async fn changed(&self, text: &[u8]) -> Result<Record, Failure> {
-        if let Some(echo) = self.recent.take_record(text) {
+        if let Some(echo) = self.recent.take_record(self.kind, text) {
             return Ok(echo);
         }
         let record = self.record(text, &mut self.referents()).await?;
@@ -276,6 +280,10 @@ impl Stream {
     }
 
     async fn send(&self, message: Message) {
+        let message = match self.serial {
+            Some(serial) => Message::OnDemand(serial, Box::new(message)),
+            None => message,
+        };
         // The state task aborts its streams when it stops listening.
         let _ = self.outlet.send(message).await;
     }

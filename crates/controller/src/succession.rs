@@ -72,9 +72,9 @@ pub(crate) fn marks(catalog: &Catalog, sightings: &Sightings, written: impl Fn(K
 fn written_kinds(catalog: &Catalog) -> impl Iterator<Item = Kind> {
     use Kind::*;
     catalog.watched().filter(|kind| match kind {
-        Namespace | LimitRange | RuntimeClass | PriorityClass | WorkloadPriorityClass => false,
         Topology | Flavor | Check | ClusterQueue | LocalQueue | Cohort | Workload => true,
         Job(_) => !catalog.resource(*kind).is_external,
+        _ => false,
     })
 }
 

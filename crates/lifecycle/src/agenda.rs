@@ -20,6 +20,9 @@ pub(crate) enum Key {
     Workload(Uid),
     Job(Uid),
     Pod(Uid),
+    /// By namespace and name.
+    Crew(Name, Name),
+    CrewPod(Uid),
     Named(Kind, Name, Name),
 }
 

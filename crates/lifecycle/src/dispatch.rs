@@ -73,7 +73,8 @@ impl Lifecycle {
             Key::Workload(uid) => self.workload_step_sent(*uid, &step),
             Key::Job(uid) => self.job_step_sent(*uid, &step),
             Key::Pod(uid) => self.pod_step_sent(*uid, &step),
-            Key::Group(_) | Key::Named(..) => {}
+            Key::CrewPod(uid) => self.crew_pod_step_sent(*uid),
+            Key::Group(_) | Key::Crew(..) | Key::Named(..) => {}
         }
         self.flights.issued += 1;
         let ticket = Ticket(self.flights.issued);
@@ -88,7 +89,7 @@ impl Lifecycle {
             Key::Workload(uid) => self.workloads.get(*uid).map(|entry| (&entry.stored.meta, &entry.stored.queue)),
             Key::Job(uid) => self.jobs.get(*uid).map(|entry| (&entry.stored.meta, &entry.stored.queue)),
             Key::Pod(uid) => self.pods.get(*uid).map(|entry| (&entry.stored.meta, &entry.stored.job.queue)),
-            Key::Group(_) | Key::Named(..) => None,
+            Key::Group(_) | Key::Crew(..) | Key::CrewPod(_) | Key::Named(..) => None,
         }?;
         Some(self.store.local_queues.get(&meta.namespace, queue.as_ref()?)?.cluster_queue.clone())
     }
@@ -114,8 +115,9 @@ impl Lifecycle {
             Key::Workload(uid) => self.workload_step_resolved(*uid, &step, &outcome, retry_at),
             Key::Job(uid) => self.job_step_resolved(*uid, &step, &outcome),
             Key::Pod(uid) => self.pod_step_resolved(*uid, &step, &outcome),
+            Key::CrewPod(uid) => self.crew_pod_step_resolved(*uid, &step, &outcome),
             Key::Named(..) if retry_at.is_none() => self.queues.note_write(&key, self.now),
-            Key::Group(_) | Key::Named(..) => {}
+            Key::Group(_) | Key::Crew(..) | Key::Named(..) => {}
         }
         match outcome {
             Outcome::Done(Some(record)) => self.take_in_reply(record),

@@ -18,6 +18,7 @@ pub(crate) struct Stream {
     /// The lowest version held of an object that the list under way shows at an earlier one.
     ahead_of_list: Option<Version>,
     rewound: bool,
+    is_listed: bool,
 }
 
 impl Lifecycle {
@@ -49,6 +50,35 @@ impl Lifecycle {
             self.replace(kind, meta, None);
         }
         self.reach(kind, version);
+        self.set_listed(kind, true);
+    }
+
+    /// An on-demand kind is about to be listed. Until then, nothing is decided from what is on record of it.
+    pub fn await_list(&mut self, kind: Kind) {
+        self.set_listed(kind, false);
+    }
+
+    /// An on-demand kind is not followed any more, so its records are dropped.
+    pub fn unfollow(&mut self, kind: Kind) {
+        if !self.streams.contains_key(&kind) {
+            return;
+        }
+        self.set_listed(kind, false);
+        self.books.unreadable.retain(|(own, _)| *own != kind);
+        for meta in self.metas(kind).cloned().collect::<Vec<_>>() {
+            self.replace(kind, meta, None);
+        }
+        self.streams.remove(&kind);
+    }
+
+    pub(crate) fn is_listed(&self, kind: Kind) -> bool {
+        self.streams.get(&kind).is_some_and(|stream| stream.is_listed)
+    }
+
+    fn set_listed(&mut self, kind: Kind, is_listed: bool) {
+        if std::mem::replace(&mut self.streams.entry(kind).or_default().is_listed, is_listed) != is_listed {
+            self.listing_changed(kind);
+        }
     }
 
     /// The kind has no CRD, and so no objects and no version to list them at.
@@ -80,7 +110,8 @@ impl Lifecycle {
 
     /// A reply runs ahead of the watch or behind it. If behind, the watch may have reported the object's deletion.
     pub(crate) fn take_in_reply(&mut self, record: Record) {
-        if self.streams.get(&record.body.kind()).is_none_or(|stream| record.meta.version > stream.position) {
+        let kind = record.body.kind();
+        if self.streams.get(&kind).map_or(!kind.is_on_demand(), |stream| record.meta.version > stream.position) {
             self.take_in(record);
         }
     }
@@ -110,6 +141,7 @@ impl Lifecycle {
     fn known(&self, kind: Kind, meta: &Meta) -> Option<&Meta> {
         match kind {
             Kind::Workload => self.workloads.get(meta.uid).map(|entry| &entry.stored.meta),
+            Kind::Pod => self.crews.get(meta.uid).map(|pod| &pod.stored.meta),
             Kind::Job(_) => {
                 self.pods.meta(meta.uid).or_else(|| self.jobs.get(meta.uid).map(|entry| &entry.stored.meta))
             }
@@ -120,6 +152,7 @@ impl Lifecycle {
     fn metas(&self, kind: Kind) -> Box<dyn Iterator<Item = &Meta> + '_> {
         match (kind, self.store.table(kind)) {
             (_, Some(table)) => table.metas(),
+            (Kind::Pod, _) => Box::new(self.crews.metas()),
             (Kind::Job(kind), _) => {
                 let jobs = self.jobs.iter().filter(move |entry| entry.stored.kind == kind && entry.anchor.is_none());
                 Box::new(jobs.map(|entry| &entry.stored.meta).chain(self.pods.metas(kind)))
@@ -155,6 +188,7 @@ impl Lifecycle {
                 Some(_) => {}
                 None => self.remove_workload(meta.uid),
             },
+            Kind::Pod => self.replace_live_pod(meta, body!(Body::LivePod(pod) => pod)),
             Kind::Job(_) => match body {
                 Some(Body::Job(job)) => {
                     self.flights.has_new_jobs |= self.jobs.get(meta.uid).is_none();

@@ -5,12 +5,14 @@
 
 mod advise;
 mod agenda;
+mod crews;
 mod demand;
 mod dispatch;
 mod event;
 mod ingest;
 mod jobs;
 pub mod measures;
+mod on_demand;
 mod outline;
 mod pods;
 mod queues;

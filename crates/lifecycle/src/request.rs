@@ -85,6 +85,11 @@ pub enum Action {
         message: Name,
         at: Timestamp,
     },
+    /// Leaves a [`Kind::Pod`] with only these scheduling gates, and adds to its node selector.
+    UngatePod {
+        gates_left: Vec<Name>,
+        node_selector: Labels,
+    },
     /// Gives a pod its group and its queue, from its set as that is now.
     EnlistPod {
         set: Target,

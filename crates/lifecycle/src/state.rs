@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kuota_engine::{Engine, Name, Timestamp};
 
 use crate::agenda::{Agenda, Key, Plan};
+use crate::crews::Crews;
 use crate::dispatch::Flights;
 use crate::event::Outbox;
 use crate::ingest::Stream;
@@ -30,6 +31,7 @@ pub struct Lifecycle {
     pub(crate) workloads: Workloads,
     pub(crate) jobs: Jobs,
     pub(crate) pods: Pods,
+    pub(crate) crews: Crews,
     pub(crate) queues: Queues,
     pub(crate) streams: BTreeMap<Kind, Stream>,
     pub(crate) agenda: Agenda,
@@ -59,6 +61,7 @@ impl Lifecycle {
             workloads: Workloads::default(),
             jobs: Jobs::default(),
             pods: Pods::default(),
+            crews: Crews::default(),
             queues: Queues::default(),
             streams: BTreeMap::new(),
             agenda: Agenda::default(),
@@ -84,6 +87,7 @@ impl Lifecycle {
             self.agenda.mark(Key::Job(*uid));
         }
         self.pods.keys().for_each(|key| self.agenda.mark(key));
+        self.mark_all_crews();
         for kind in [Kind::Topology, Kind::Flavor, Kind::Check, Kind::ClusterQueue, Kind::LocalQueue, Kind::Cohort] {
             for meta in self.store.table(kind).into_iter().flat_map(|table| table.metas()) {
                 self.agenda.mark(Key::Named(kind, meta.namespace.clone(), meta.name.clone()));
@@ -204,7 +208,8 @@ impl Lifecycle {
                     self.assign_fates(*uid);
                 }
                 Key::Named(Kind::LocalQueue, namespace, name) => self.keep_usage_history(namespace, name),
-                Key::Pod(_) | Key::Named(..) => {}
+                Key::Crew(namespace, name) => self.review_crew(&(namespace.clone(), name.clone())),
+                Key::Pod(_) | Key::CrewPod(_) | Key::Named(..) => {}
             }
             let plan = self.plan(&key);
             let flow = plan.step.as_ref().and_then(|_| self.flow_of(&key)).unwrap_or_default();
@@ -218,6 +223,8 @@ impl Lifecycle {
             Key::Job(uid) => self.jobs.get(*uid).map(|entry| self.plan_job(entry)),
             Key::Group(uid) => self.next_give_up(*uid).map(Plan::wake_at),
             Key::Pod(uid) => self.pods.get(*uid).map(|entry| self.plan_pod(entry)),
+            Key::Crew(namespace, name) => self.plan_crew(&(namespace.clone(), name.clone())),
+            Key::CrewPod(uid) => self.crews.get(*uid).and_then(|pod| self.plan_crew_pod(pod)),
             Key::Named(kind, namespace, name) => self.plan_named(*kind, namespace, name),
         }
         .unwrap_or_default()

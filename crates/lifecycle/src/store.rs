@@ -25,7 +25,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    /// `None` for workloads and jobs, which are kept by UID.
+    /// `None` for workloads, jobs and pods, which are kept by UID.
     pub fn table(&self, kind: Kind) -> Option<&dyn AnyTable> {
         Some(match kind {
             Kind::Namespace => &self.namespaces,
@@ -39,7 +39,7 @@ impl Store {
             Kind::ClusterQueue => &self.cluster_queues,
             Kind::LocalQueue => &self.local_queues,
             Kind::Cohort => &self.cohorts,
-            Kind::Workload | Kind::Job(_) => return None,
+            Kind::Workload | Kind::Pod | Kind::Job(_) => return None,
         })
     }
 }

@@ -56,6 +56,7 @@ impl Catalog {
         }
     }
 
+    /// All but those that are followed [on demand](Kind::ON_DEMAND).
     pub fn watched(&self) -> impl Iterator<Item = Kind> {
         use Kind::*;
         let built_in = [Namespace, LimitRange, RuntimeClass, PriorityClass];
@@ -84,6 +85,7 @@ impl Catalog {
             Kind::LocalQueue => (API_VERSION, "LocalQueue", "localqueues"),
             Kind::Cohort => (API_VERSION, "Cohort", "cohorts"),
             Kind::Workload => (API_VERSION, "Workload", "workloads"),
+            Kind::Pod => ("v1", "Pod", "pods"),
             Kind::Job(kind) => return self.role(kind).resource(),
         };
         Resource::always_served(api_version, kind, plural)

@@ -5,6 +5,7 @@ mod json;
 mod read;
 mod referent;
 mod settings;
+mod skim;
 mod usage;
 mod write;
 

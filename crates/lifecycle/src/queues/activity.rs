@@ -28,6 +28,10 @@ impl Queues {
         self.inactive.get(queue)
     }
 
+    pub(crate) fn has_topology_flavors(&self) -> bool {
+        !self.topology_flavors.is_empty()
+    }
+
     pub(crate) fn has_members(&self, cohort: &Name) -> bool {
         self.members.contains(cohort)
     }
@@ -241,6 +245,10 @@ impl Lifecycle {
         if old == flavor {
             return;
         }
+        match flavor.as_ref().and_then(|flavor| flavor.topology.as_ref()) {
+            Some(_) => self.queues.topology_flavors.insert(meta.name.clone()),
+            None => self.queues.topology_flavors.remove(&meta.name),
+        };
         if let Some(topology) = old.and_then(|old| old.topology) {
             self.agenda.mark(Key::cluster_scoped(Kind::Topology, &topology));
         }

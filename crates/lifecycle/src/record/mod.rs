@@ -1,6 +1,7 @@
 //! What is kept of each object: enough to decide and to write, and never the object itself.
 
 mod job;
+mod live_pod;
 mod member;
 mod pods;
 mod queue;
@@ -12,6 +13,7 @@ use std::ops::Deref;
 use kuota_engine::{Labels, Name, Uid};
 
 pub use job::*;
+pub use live_pod::*;
 pub use member::*;
 pub use pods::*;
 pub use queue::*;
@@ -39,6 +41,8 @@ pub enum Kind {
     LocalQueue,
     Cohort,
     Workload,
+    /// Every pod. Those that are queued themselves are also jobs.
+    Pod,
     Job(JobKind),
 }
 
@@ -90,6 +94,7 @@ pub enum Body {
     LocalQueue(Box<LocalQueue>),
     Cohort(Box<Cohort>),
     Workload(Box<Workload>),
+    LivePod(LivePod),
     Job(Box<Job>),
     Member(Box<Member>),
     Set(Box<Set>),
@@ -116,6 +121,7 @@ impl Body {
             Self::LocalQueue(_) => Kind::LocalQueue,
             Self::Cohort(_) => Kind::Cohort,
             Self::Workload(_) => Kind::Workload,
+            Self::LivePod(_) => Kind::Pod,
             Self::Job(job) => Kind::Job(job.kind),
             Self::Member(pod) => Kind::Job(pod.job.kind),
             Self::Set(set) => Kind::Job(set.job.kind),

@@ -1,6 +1,7 @@
 //! Objects into records.
 
 mod job;
+mod live_pod;
 mod member;
 mod pod;
 mod queue;
@@ -43,6 +44,9 @@ pub fn identify(object: &Value) -> Result<Meta, NoIdentity> {
 impl Catalog {
     /// Parses no more of an object than [`Self::record`] needs.
     pub fn skim(&self, kind: Kind, text: &[u8]) -> serde_json::Result<Value> {
+        if kind == Kind::Pod {
+            return live_pod::PARTS.parse(text);
+        }
         // The variables of such a job are merged with those of the object that it refers to.
         if self.has_referents(kind) { Detail::Whole } else { Detail::Skimmed }.parse_readable(text)
     }
@@ -88,6 +92,7 @@ impl Catalog {
             Kind::LocalQueue => Body::LocalQueue(Box::new(queue::local_queue(object)?)),
             Kind::Cohort => Body::Cohort(Box::new(queue::cohort(object)?)),
             Kind::Workload => Body::Workload(Box::new(self.workload(object))),
+            Kind::Pod => Body::LivePod(live_pod::live_pod(object)?),
             Kind::Job(index) => match self.role(index) {
                 Role::Suspendable(kind) => Body::Job(Box::new(self.job(index, *kind, object))),
                 Role::External(..) => Body::Job(Box::new(Job { external: true, ..self.any_job(index, object) })),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use kuota_api::keys;
-use kuota_engine::Timestamp;
+use kuota_engine::{Labels, Name, Timestamp};
 use kuota_jobs::pods;
 use kuota_lifecycle::{Blueprint, GroupSource, Outcome, Start, Target};
 use serde_json::{Value, json};
@@ -47,6 +47,15 @@ impl Catalog {
             Ok(()) => Prepared::Write(self.patch(target, "", merge_patch(pod, &started))),
             Err(why) => Prepared::Settled(Outcome::Contradiction(why)),
         }
+    }
+
+    pub(super) fn leave_gates(&self, target: &Target, gates: &[Name], node_selector: &Labels) -> Call {
+        let gates: Vec<Value> = gates.iter().map(|gate| json!({"name": gate.as_str()})).collect();
+        let mut spec = json!({"schedulingGates": (!gates.is_empty()).then_some(gates)});
+        for (key, value) in node_selector {
+            spec["nodeSelector"][key.as_str()] = value.as_str().into();
+        }
+        self.patch(target, "", json!({"spec": spec}))
     }
 
     pub(super) fn mark_pod(&self, target: &Target, pod: &Value, reason: &str, message: &str, at: Timestamp) -> Call {

@@ -7,7 +7,7 @@ use kuota_lifecycle::record::{Admission, Body, Job, Phase, PodSetSize, Record, V
 use kuota_lifecycle::{Action, Outcome, Request, Start, Target, WorkloadEdit};
 
 use super::jobs::mean_the_same;
-use super::{Cluster, Key, Pods, Typed};
+use super::{Cluster, Key, Pods, Typed, live_pods};
 
 /// A write on its way to the API server.
 #[derive(Clone, Debug)]
@@ -58,6 +58,9 @@ impl Cluster {
             (Action::SetQueueStatus(status), Body::ClusterQueue(queue), _) => queue.status.clone_from(status),
             (Action::SetQueueStatus(status), Body::LocalQueue(queue), _) => queue.status.clone_from(status),
             (Action::SetCohortShare(share), Body::Cohort(cohort), _) => cohort.weighted_share = *share,
+            (Action::UngatePod { gates_left, node_selector }, Body::LivePod(pod), _) => {
+                live_pods::ungate(pod, gates_left, node_selector)?;
+            }
             (_, Body::Workload(workload), _) => self.act_on_workload(action, workload)?,
             (Action::CreateWorkload(priority), Body::Job(job), _) => {
                 let workload = Box::new(self.workload_for(&stored.meta, job, priority.clone()));

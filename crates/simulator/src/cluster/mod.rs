@@ -5,6 +5,7 @@
 mod controllers;
 mod execute;
 mod jobs;
+mod live_pods;
 pub mod objects;
 mod refusals;
 
@@ -14,14 +15,14 @@ use std::rc::Rc;
 use kuota_engine::{Name, Timestamp, Uid};
 use kuota_lifecycle::Target;
 use kuota_lifecycle::record::{
-    Body, Check, ClusterQueue, Cohort, Flavor, Job, JobKind, Kind, LocalQueue, Meta, Record, Version, Workload,
+    Body, Check, ClusterQueue, Cohort, Flavor, Job, JobKind, Kind, LivePod, LocalQueue, Meta, Record, Version, Workload,
 };
 
 pub use execute::Write;
 pub use jobs::Pods;
 
 pub const JOB: Kind = Kind::Job(JobKind(0));
-pub const KINDS: [Kind; 13] = [
+pub const KINDS: [Kind; 14] = [
     Kind::Namespace,
     Kind::LimitRange,
     Kind::RuntimeClass,
@@ -34,6 +35,7 @@ pub const KINDS: [Kind; 13] = [
     Kind::LocalQueue,
     Kind::Cohort,
     Kind::Workload,
+    Kind::Pod,
     JOB,
 ];
 
@@ -234,6 +236,7 @@ macro_rules! typed {
 typed!(
     Job: JOB,
     Workload: Kind::Workload,
+    LivePod: Kind::Pod,
     ClusterQueue: Kind::ClusterQueue,
     LocalQueue: Kind::LocalQueue,
     Cohort: Kind::Cohort,

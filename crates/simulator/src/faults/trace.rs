@@ -30,6 +30,7 @@ pub(super) fn action_name(action: &Action) -> &'static str {
         Action::CreateGroupWorkload(_) => "CreateGroupWorkload",
         Action::RebuildGroupWorkload(_) => "RebuildGroupWorkload",
         Action::MarkPod { .. } => "MarkPod",
+        Action::UngatePod { .. } => "UngatePod",
         Action::EnlistPod { .. } => "EnlistPod",
         Action::ClearStartTime => "ClearStartTime",
         Action::RestoreJob { .. } => "RestoreJob",

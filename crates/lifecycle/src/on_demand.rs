@@ -1,0 +1,29 @@
+//! The kinds that are followed only while something needs them.
+
+use crate::Lifecycle;
+use crate::record::Kind;
+
+impl Kind {
+    pub const ON_DEMAND: &[Self] = &[Self::Pod];
+
+    pub fn is_on_demand(self) -> bool {
+        Self::ON_DEMAND.contains(&self)
+    }
+}
+
+impl Lifecycle {
+    /// Whether an on-demand kind is to be listed and watched. It must be cheap, as it is asked after every change.
+    pub fn wants(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Pod => self.queues.has_topology_flavors(),
+            _ => false,
+        }
+    }
+
+    /// What waited for the kind to be listed goes on, or waits again.
+    pub(crate) fn listing_changed(&mut self, kind: Kind) {
+        if kind == Kind::Pod {
+            self.mark_all_crews();
+        }
+    }
+}
