@@ -19,6 +19,7 @@ mod install;
 mod jsonnet;
 mod kueue_resource;
 mod late_crds;
+mod layout;
 mod machine;
 mod overview;
 mod pods;

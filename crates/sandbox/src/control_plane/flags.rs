@@ -1,7 +1,7 @@
 //! The command lines of the Kubernetes programs. They run in the control plane's folder, so paths are relative,
 //! which also keeps socket names under the kernel's length limit wherever that folder is.
 
-/// What Jobs, Deployments and their like need. The node controllers are left out: no simulated node ever fails.
+/// What Jobs, Deployments and their like need. The node lifecycle controller is left out: it expects heartbeats.
 pub const WORKLOAD_CONTROLLERS: &[&str] = &[
     "clusterrole-aggregation-controller",
     "cronjob-controller",
@@ -12,9 +12,11 @@ pub const WORKLOAD_CONTROLLERS: &[&str] = &[
     "namespace-controller",
     "pod-garbage-collector-controller",
     "replicaset-controller",
+    "resourceclaim-controller",
     "resourcequota-controller",
     "serviceaccount-controller",
     "statefulset-controller",
+    "taint-eviction-controller",
     "ttl-after-finished-controller",
 ];
 

@@ -102,6 +102,7 @@ impl Manifest {
         match self.kind() {
             "Namespace" | "CustomResourceDefinition" => Rank::Foundation,
             "Kueue" | "LimitRange" | "Node" | "PriorityClass" | "ResourceQuota" | "RuntimeClass" => Rank::Setting,
+            "DeviceClass" | "ResourceClaimTemplate" | "ResourceSlice" => Rank::Setting,
             "ClusterQueue" if is_queueing => Rank::ClusterQueue,
             "LocalQueue" if is_queueing => Rank::LocalQueue,
             kind if is_queueing && kind != "Workload" => Rank::Setting,

@@ -17,13 +17,26 @@ use crate::watch::Change;
 /// The exit code of a container that was ended by SIGTERM.
 const TERMINATED: u8 = 143;
 const RESTART_DELAY: Duration = Duration::from_secs(1);
+/// How long the pods of a deleted node outlive it. The real pod garbage collector takes up to a minute.
+const ORPHANED_FOR: Duration = Duration::from_secs(2);
 
 pub(super) async fn run(api: Api, notices: Notices) {
-    let mut pods = api.watch("/api/v1/pods");
+    let (mut pods, mut nodes) = (api.watch("/api/v1/pods"), api.watch("/api/v1/nodes"));
     let mut tasks = JoinSet::new();
     let mut lives: HashMap<String, (CancellationToken, AbortHandle)> = HashMap::new();
     loop {
-        match pods.next().await {
+        let change = tokio::select! {
+            change = pods.next() => change,
+            change = nodes.next() => {
+                let Change::Deleted(node) = change else { continue };
+                for pod in pods.objects().filter(|pod| pod["spec"]["nodeName"] == name(&node)) {
+                    lives.get(uid(pod)).inspect(|(_, task)| task.abort());
+                    tasks.spawn(collect_orphan(api.clone(), pod.clone()));
+                }
+                continue;
+            }
+        };
+        match change {
             Change::Stored(pod) if !text(&pod["spec"]["nodeName"]).is_empty() => {
                 let is_deleted = !pod["metadata"]["deletionTimestamp"].is_null();
                 let (deletion, _) = lives.entry(uid(&pod).to_owned()).or_insert_with(|| {
@@ -46,6 +59,19 @@ pub(super) async fn run(api: Api, notices: Notices) {
     }
 }
 
+/// Ends a pod whose node is gone, as the pod garbage collector would. No kubelet is left to report on its containers.
+async fn collect_orphan(api: Api, pod: Value) {
+    sleep(ORPHANED_FOR).await;
+    if !has_ended(&pod) {
+        let disrupted = json!({
+            "type": "DisruptionTarget", "status": "True", "reason": "DeletionByPodGC",
+            "message": "The pod's node no longer exists", "lastTransitionTime": now(),
+        });
+        set_status(&api, &pod, json!({"phase": "Failed", "conditions": [disrupted]})).await;
+    }
+    remove(&api, &pod).await;
+}
+
 /// One pod. All its writes come from one task, so they cannot overtake each other.
 struct Life {
     api: Api,
@@ -62,9 +88,7 @@ impl Life {
             self.report(Some(exit_code)).await;
         }
         deletion.cancelled().await;
-        let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid(&self.pod)}});
-        let path = self.path();
-        persist(|| self.api.delete(&path, &options)).await;
+        remove(&self.api, &self.pod).await;
     }
 
     /// Returns the exit code once the containers have stopped for good.
@@ -95,10 +119,7 @@ impl Life {
     }
 
     async fn report(&self, exit_code: Option<u8>) {
-        // The UID keeps the patch off a later pod of the same name.
-        let patch = json!({"metadata": {"uid": uid(&self.pod)}, "status": self.status(exit_code)});
-        let path = self.path() + "/status";
-        persist(|| self.api.patch(&path, Patch::Strategic, &patch)).await;
+        set_status(&self.api, &self.pod, self.status(exit_code)).await;
     }
 
     fn status(&self, exit_code: Option<u8>) -> Value {
@@ -133,10 +154,23 @@ impl Life {
             "containerStatuses": main.collect::<Value>(),
         })
     }
+}
 
-    fn path(&self) -> String {
-        format!("/api/v1/namespaces/{}/pods/{}", namespace(&self.pod), name(&self.pod))
-    }
+async fn set_status(api: &Api, pod: &Value, status: Value) {
+    // The UID keeps the patch off a later pod of the same name.
+    let patch = json!({"metadata": {"uid": uid(pod)}, "status": status});
+    let path = path(pod) + "/status";
+    persist(|| api.patch(&path, Patch::Strategic, &patch)).await;
+}
+
+async fn remove(api: &Api, pod: &Value) {
+    let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid(pod)}});
+    let path = path(pod);
+    persist(|| api.delete(&path, &options)).await;
+}
+
+fn path(pod: &Value) -> String {
+    format!("/api/v1/namespaces/{}/pods/{}", namespace(pod), name(pod))
 }
 
 /// Retries while the API server is away. A refusal means that the pod is gone or replaced, and is final.

@@ -1,6 +1,7 @@
 //! Stands in for the machines: Node objects that match the flavors, and a kubelet that runs no container.
 
 mod kubelet;
+mod layout;
 mod nodes;
 mod provisioner;
 

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use crate::object::{entries, items, name, text};
 
-/// A label whose value says why the sandbox made the node: `flavor` or `extra`.
+/// A label whose value says why the sandbox made the node: `flavor`, `layout` or `extra`.
 pub(super) const ORIGIN: &str = "sandbox.kuota.dev/node";
+const LAID_OUT: &str = "layout";
 
 /// What a node has of the basic resources, unless quotas say otherwise.
 const BASICS: [(&str, i128); 4] =
@@ -73,6 +74,35 @@ impl Node {
             taints: Vec::new(),
             capacity: resources.into_iter().map(|resource| (resource.to_owned(), ceiling(resource))).collect(),
         }
+    }
+
+    /// One of `count` nodes that have this one's capacity between them, but for the amounts in `size`.
+    pub fn share(&self, count: usize, size: Vec<(String, String)>) -> Result<Self, String> {
+        let (mut node, count) = (Self { origin: LAID_OUT, ..self.clone() }, count.max(1) as i128);
+        node.capacity.values_mut().for_each(|amount| *amount = (*amount + count - 1) / count);
+        for (resource, text) in size {
+            let amount: Quantity = text.parse().map_err(|_| format!("{text:?} is no amount of {resource}"))?;
+            let amount = amount.units_ceil().clamp(0, ceiling(&resource));
+            node.capacity.insert(resource, amount);
+        }
+        Ok(node)
+    }
+
+    /// A node like this one with a number of its own, in the domains that `labels` name. The flavor's labels win.
+    pub fn placed(&self, number: &str, labels: impl Iterator<Item = (String, String)>) -> Self {
+        let fits = self.name.len() + number.len() < 63;
+        let stem = if fits { self.name.clone() } else { format!("{}-node", fingerprint(&self.name)) };
+        Self { name: format!("{stem}-{number}"), labels: labels.chain(self.labels.clone()).collect(), ..self.clone() }
+    }
+
+    pub fn is_laid_out(&self) -> bool {
+        self.origin == LAID_OUT
+    }
+
+    /// Whether the user made `other`, with all the labels of this one.
+    pub fn is_replaced_by(&self, other: &Value) -> bool {
+        let labels = &other["metadata"]["labels"];
+        labels[ORIGIN].is_null() && self.labels.iter().all(|(key, value)| labels[key] == **value)
     }
 
     pub fn object(&self) -> Value {
