@@ -4,7 +4,8 @@ use crate::{Amount, Charge, Name, Shared, Taint, Uid};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
-    /// The workload gets quota. The engine has already charged it.
+    /// The workload gets quota. The engine has already charged it, less what its
+    /// [`Predecessor`](crate::Predecessor) holds. The assignment is for all of its pods.
     Reserve { workload: Uid, queue: Name, assignment: Shared<Assignment> },
     /// These workloads, none of them evicted before, must yield. The engine has already marked them as evicted.
     Preempt { preemptor: Uid, victims: Vec<Victim> },
@@ -86,6 +87,8 @@ pub enum Obstacle {
     Taint(Taint),
     /// The flavor's node labels fail the pods' node selector or required affinity.
     NodeLabels,
+    /// The slice that this one replaces runs on that other flavor.
+    RunsOn(Name),
     Quota {
         resource: Name,
         /// With what the workload's earlier pod sets take from the same flavor.

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::hashing::HashMap;
+use crate::slices::tie;
 use crate::{Amount, FlavorSpec, Name, NodeConstraints, Obstacle, PodSetShape, Policy, QueueSpec, Shape};
 
 const PODS: &str = "pods";
@@ -53,7 +54,18 @@ pub(crate) struct Source {
 }
 
 impl Source {
+    /// What it needs of the free quota.
     pub fn amount(self, shape: &Shape, counts: &[u32]) -> Amount {
+        let Some(predecessor) = &shape.replaces else { return self.whole(shape, counts) };
+        let resource = self.request.map_or(PODS, |request| &shape.pod_sets[self.pod_set].requests[request].0);
+        let whole = |index| {
+            source_of(index, &shape.pod_sets[index], resource).map_or(Amount::ZERO, |it| it.whole(shape, counts))
+        };
+        predecessor.growth(shape, (self.pod_set, resource), whole)
+    }
+
+    /// What its pods take, including those that a predecessor already covers.
+    pub fn whole(self, shape: &Shape, counts: &[u32]) -> Amount {
         let each = self.request.map_or(Amount::request(1), |request| shape.pod_sets[self.pod_set].requests[request].1);
         each.times(counts[self.pod_set])
     }
@@ -107,7 +119,9 @@ impl Part {
             let asks: SmallVec<_> = group.resources.iter().enumerate().filter_map(ask).collect();
             if !asks.is_empty() {
                 let suits = |flavor| members().all(|(_, it)| obstacles(&it.constraints, flavor).next().is_none());
-                let eligible = group.flavors.iter().map(|flavor| suits(flavors.get(&flavor.flavor))).collect();
+                let is_open = |flavor| pod_sets.iter().all(|&pod_set| tie(shape, pod_set, group, flavor).is_none());
+                let names = group.flavors.iter().map(|flavor| &flavor.flavor);
+                let eligible = names.map(|name| suits(flavors.get(name)) && is_open(name)).collect();
                 choices.push(Choice { group: index, eligible, asks });
             }
         }
@@ -124,10 +138,10 @@ impl Part {
     }
 }
 
-fn source_of(index: usize, pod_set: &PodSetShape, resource: &Name) -> Option<Source> {
-    let request = match resource.as_str() {
+fn source_of(index: usize, pod_set: &PodSetShape, resource: &str) -> Option<Source> {
+    let request = match resource {
         PODS => None,
-        _ => Some(pod_set.requests.iter().position(|(name, _)| name == resource)?),
+        _ => Some(pod_set.requests.iter().position(|(name, _)| *name == resource)?),
     };
     Some(Source { pod_set: index, request })
 }

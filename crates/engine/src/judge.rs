@@ -126,7 +126,7 @@ impl Nomination<'_> {
                 pod_sets[source.pod_set].charges.push(Charge {
                     flavor: group.flavors[pick.flavor].flavor.clone(),
                     resource: group.resources[ask.resource].clone(),
-                    amount: source.amount(applicant.shape, &self.counts),
+                    amount: source.whole(applicant.shape, &self.counts),
                 });
             }
         }

@@ -19,6 +19,7 @@ mod matching;
 mod namespaces;
 mod preemption;
 mod queue;
+mod slices;
 mod tournament;
 mod workload;
 
@@ -30,4 +31,5 @@ pub use engine::{Ahead, FlavorChoice, Offer, Supply};
 pub use forest::statement::{Account, Balance, Statement};
 pub use identity::{Name, Shared, Timestamp, Uid};
 pub use matching::*;
+pub use slices::{HeldPodSet, Predecessor, beyond};
 pub use workload::*;

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::{Amount, Name, NodeConstraints, Shared, Timestamp};
+use crate::{Amount, Name, NodeConstraints, Predecessor, Shared, Timestamp};
 
 /// Where a workload stands in line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,6 +35,8 @@ pub struct Shape {
     /// Why these pods can never be created, such as a request above its limit. Such a workload keeps its place in
     /// line and is refused.
     pub defect: Option<Name>,
+    /// For a slice of an elastic job: the one whose quota it builds on.
+    pub replaces: Option<Box<Predecessor>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

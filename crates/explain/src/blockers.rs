@@ -83,6 +83,7 @@ pub(crate) fn of_engine(blocker: &engine::Blocker, entry: &Waiting) -> Blocker {
             match obstacle {
                 Obstacle::Taint(_) => "UntoleratedTaint",
                 Obstacle::NodeLabels => "NodeLabelsMismatch",
+                Obstacle::RunsOn(_) => "RunsOnAnotherFlavor",
                 Obstacle::Quota { resource, needed, free, capacity } => {
                     let [needed, free, capacity] = [needed, free, capacity].map(|amount| quantity(resource, *amount));
                     described.resource = Some(resource.to_string());

@@ -31,7 +31,7 @@ pub(crate) fn shape_of(workload: &Stored<Workload>, store: &Store, settings: &Se
         }
     };
     let pod_sets = workload.pod_sets.iter().map(&mut shape_of_set).collect();
-    Shape { pod_sets, defect: (!defects.is_empty()).then(|| defects.join("; ").into()) }
+    Shape { pod_sets, defect: (!defects.is_empty()).then(|| defects.join("; ").into()), replaces: None }
 }
 
 /// What an existing pod holds. The cluster has already filled in its defaults.

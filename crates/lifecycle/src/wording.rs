@@ -36,6 +36,9 @@ pub fn refusal_text(refusal: &Refusal, queue: &str, names_pod_sets: bool) -> Str
             Blocker::Flavor { pod_set, flavor, obstacle: Obstacle::NodeLabels } => {
                 format!("{}has a node selector or affinity that rules out {flavor}", scope(pod_set))
             }
+            Blocker::Flavor { pod_set, flavor, obstacle: Obstacle::RunsOn(own) } => {
+                format!("{}cannot grow on {flavor}, as it runs on {own}", scope(pod_set))
+            }
             Blocker::Uncovered { pod_set, resource } => {
                 format!("{}needs {resource}, for which ClusterQueue {queue} has no quota", scope(pod_set))
             }

@@ -105,7 +105,7 @@ impl Jobs {
             priority,
             queued_at: Timestamp::from_seconds(self.made / 100),
         };
-        let shape = Shared::new(Shape { pod_sets: vec![pod_set], defect: None });
+        let shape = Shared::new(Shape { pod_sets: vec![pod_set], ..Shape::default() });
         (Uid::new(self.random.random()), Waiting { standing, shape })
     }
 }

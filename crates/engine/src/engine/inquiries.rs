@@ -8,6 +8,7 @@ use crate::form::{Choice, Form, Part, least_counts, obstacles};
 use crate::judge::{Applicant, Judge};
 use crate::ledger::Peaks;
 use crate::line::Rank;
+use crate::slices::tie;
 use crate::{Amount, Blocker, CohortSpec, Name, Obstacle, QueueSpec, Standing, Uid, Waiting};
 
 /// The flavors of one resource group, of which some pod sets must take one.
@@ -116,7 +117,8 @@ impl Engine {
             let group = &queue.spec.resource_groups[choice.group];
             let name = &group.flavors[flavor].flavor;
             let obstacles = part.pod_sets.iter().flat_map(|&pod_set| {
-                obstacles(&shape.pod_sets[pod_set].constraints, self.flavors.get(name)).map(move |it| (pod_set, it))
+                let own = obstacles(&shape.pod_sets[pod_set].constraints, self.flavors.get(name));
+                own.chain(tie(shape, pod_set, group, name)).map(move |it| (pod_set, it))
             });
             let supplies = choice.asks.iter().map(|ask| {
                 let cell = ledger.cell_of(place.node, queue.slot(choice.group, flavor, ask.resource));

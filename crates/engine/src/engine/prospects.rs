@@ -5,7 +5,7 @@ use crate::form::{Choice, Counts, Form, least_counts};
 use crate::judge::{Applicant, Claims, Judge};
 use crate::ledger::{Peaks, ROOT};
 use crate::line::Rank;
-use crate::{Blocker, Refusal, Uid, Waiting};
+use crate::{Blocker, Refusal, Shape, Uid, Waiting};
 
 /// A search for flavors that takes more trials gives the workload the benefit of the doubt.
 const MOST_TRIALS: usize = 1024;
@@ -28,6 +28,10 @@ impl Engine {
         if !queue.flavors().all(|flavor| self.flavors.contains_key(flavor)) {
             return None;
         }
+        // An idle cohort holds nothing for a predecessor either.
+        let replaces = shape.replaces.clone().map(|predecessor| Box::new(predecessor.without_amounts()));
+        let whole = replaces.is_some().then(|| Shape { replaces, ..Shape::clone(shape) });
+        let shape = whole.as_ref().unwrap_or(shape);
         let form = &Form::new(shape, &queue.spec, &self.flavors, &self.policy);
         let rank = Rank::new(Uid::default(), standing);
         let applicant =

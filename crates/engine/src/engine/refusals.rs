@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use crate::form::{Choice, Flavors, Part, Source, defect_of, least_counts, obstacles};
 use crate::hashing::digester;
 use crate::judge::{Applicant, Judge, Nomination};
+use crate::slices::tie;
 use crate::{Amount, Blocker, Obstacle};
 
 /// What the queue's quota and flavors have against a shape.
@@ -71,7 +72,8 @@ impl<'a> Judge<'a, '_> {
         if !choice.eligible[flavor] {
             // Its quota is beside the point, since these pods could not use it.
             for &pod_set in &part.pod_sets {
-                for obstacle in obstacles(&pod_sets[pod_set].constraints, flavors.get(name)) {
+                let tie = tie(applicant.shape, pod_set, group, name);
+                for obstacle in obstacles(&pod_sets[pod_set].constraints, flavors.get(name)).chain(tie) {
                     obstacle.hash(lasting);
                     blockers.push(blocker(pod_set, obstacle));
                 }

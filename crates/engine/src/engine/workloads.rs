@@ -6,7 +6,7 @@ use super::Engine;
 use super::reviews::Told;
 use crate::line::{ClassId, Rank};
 use crate::queue::{Holder, QueueId, Tenure};
-use crate::{Amount, Assignment, Holding, Timestamp, Uid, Waiting};
+use crate::{Amount, Assignment, Holding, Timestamp, Uid, Waiting, beyond};
 
 #[derive(Clone)]
 pub(super) struct Record {
@@ -162,7 +162,11 @@ impl Engine {
         let State::Waiting(waiter) = std::mem::replace(&mut record.state, State::Holding(tenure)) else { return };
         let id = record.queue;
         self.leave_line(id, workload, &waiter);
-        let uses = self.queues[id].uses_of(assignment.pod_sets.iter().flat_map(|pod_set| &pod_set.charges));
+        let charges = assignment.pod_sets.iter().flat_map(|pod_set| &pod_set.charges);
+        let uses = match &waiter.waiting.shape.replaces {
+            Some(predecessor) => self.queues[id].uses_of(beyond(charges, predecessor.charges()).iter()),
+            None => self.queues[id].uses_of(charges),
+        };
         self.put_in(id, tenure, Holder { standing: waiter.waiting.standing, uses });
     }
 

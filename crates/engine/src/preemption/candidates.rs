@@ -31,6 +31,8 @@ struct Reader<'a> {
     /// The applicant's place in line, if a victim must stand behind it.
     behind: Option<Rank>,
     immune: Option<&'a BTreeSet<Uid>>,
+    /// The slice that the applicant replaces, whose quota it already counts on.
+    predecessor: Option<Uid>,
     /// The slots that are short.
     slots: SmallVec<[Slot; 2]>,
 }
@@ -52,6 +54,7 @@ impl<'a> Iterator for Reader<'a> {
                 |rank: Rank| tenure.priority < rank.priority.0 || holder.standing.queued_at > rank.queued_at;
             let immune = tenure.staying && self.immune.is_some_and(|immune| immune.contains(&tenure.uid));
             if !immune
+                && self.predecessor != Some(tenure.uid)
                 && self.behind.is_none_or(outranked)
                 && holder.uses.iter().any(|(slot, _)| self.slots.contains(slot))
             {
@@ -125,6 +128,7 @@ impl<'a> Judge<'a, '_> {
             max_priority,
             behind: (victims != Victims::Any).then_some(rank),
             immune: demand.applicant.immune,
+            predecessor: demand.applicant.shape.replaces.as_ref().map(|predecessor| predecessor.workload),
             slots: cells.filter_map(|cell| cell.slot).collect(),
         })
     }

@@ -56,7 +56,7 @@ pub fn pod_set(name: &str, count: u32, requests: &[(&str, i128)]) -> PodSetShape
 pub fn workload(queue: &str, priority: i32, pod_sets: Vec<PodSetShape>) -> Waiting {
     let (namespace, local_queue, queued_at) = ("team".into(), queue.into(), Timestamp::default());
     let standing = Standing { queue: queue.into(), namespace, local_queue, priority, queued_at };
-    Waiting { standing, shape: Shared::new(Shape { pod_sets, defect: None }) }
+    Waiting { standing, shape: Shared::new(Shape { pod_sets, ..Shape::default() }) }
 }
 
 pub fn job(queue: &str, priority: i32, cpu: i128) -> Waiting {

@@ -37,13 +37,20 @@ fn usage_of<'a>(charges: impl IntoIterator<Item = &'a Charge>) -> Usage {
     usage
 }
 
+/// What a workload adds to its queue. With the slice that it replaces, that is the larger of the two.
+fn added_by(waiting: &Waiting, mut usage: Usage) -> Usage {
+    let held = usage_of(waiting.shape.replaces.iter().flat_map(|it| &it.pod_sets).flat_map(|it| &it.charges));
+    usage.iter_mut().for_each(|(pair, amount)| *amount = (*amount - held.get(pair).unwrap_or(&0)).max(0));
+    usage
+}
+
 impl<'a> Books<'a> {
     pub fn without(cluster: &'a Cluster, gone: &BTreeSet<Uid>) -> Self {
         let mut books = Self { cluster, usage: BTreeMap::new() };
         for (_, job) in cluster.jobs.iter().filter(|(uid, _)| !gone.contains(uid)) {
             if let State::Holding { assignment, .. } = &job.state {
-                books
-                    .add(&job.waiting.standing.queue, &usage_of(assignment.pod_sets.iter().flat_map(|it| &it.charges)));
+                let usage = usage_of(assignment.pod_sets.iter().flat_map(|it| &it.charges));
+                books.add(&job.waiting.standing.queue, &added_by(&job.waiting, usage));
             }
         }
         books
@@ -135,8 +142,12 @@ impl<'a> Books<'a> {
         })
     }
 
-    /// What the workload would use, for each way to give its pod sets these counts and flavors that they accept.
+    /// What the workload would add, for each way to give its pod sets these counts and flavors that they accept.
     pub fn ways(&self, waiting: &Waiting, counts: &[u32]) -> Vec<Usage> {
+        self.whole_ways(waiting, counts).into_iter().map(|way| added_by(waiting, way)).collect()
+    }
+
+    fn whole_ways(&self, waiting: &Waiting, counts: &[u32]) -> Vec<Usage> {
         let groups = &self.cluster.queues[&waiting.standing.queue].0.resource_groups;
         let mut ways = vec![Usage::new()];
         for (pod_set, &count) in waiting.shape.pod_sets.iter().zip(counts) {
@@ -149,6 +160,10 @@ impl<'a> Books<'a> {
             asked.insert("pods".into(), 1);
             for group in groups.iter().filter(|group| group.resources.iter().any(|it| asked.contains_key(it))) {
                 let flavors = group.flavors.iter().filter(|it| self.cluster.accepts(pod_set, &it.flavor));
+                let held = waiting.shape.replaces.iter().flat_map(|it| &it.pod_sets);
+                let held = held.filter(|it| it.name == pod_set.name).flat_map(|it| &it.charges);
+                let tied: Vec<_> = held.filter(|it| group.resources.contains(&it.resource)).collect();
+                let flavors = flavors.filter(|it| tied.iter().all(|held| held.flavor == it.flavor));
                 let extend = |mut way: Usage, flavor: &Name| {
                     for (resource, each) in asked.iter().filter(|(resource, _)| group.resources.contains(resource)) {
                         *way.entry((flavor.clone(), resource.clone())).or_default() += each * i128::from(count);
@@ -213,8 +228,9 @@ impl Cluster {
         let usage = usage_of(assignment.pod_sets.iter().flat_map(|it| &it.charges));
         assert!(counts_of(&waiting.shape).contains(&counts), "{uid} gets counts {counts:?}");
         if !self.policy.ignore_undeclared_resources {
-            assert!(books.ways(waiting, &counts).contains(&usage), "{uid} is charged {usage:?}");
+            assert!(books.whole_ways(waiting, &counts).contains(&usage), "{uid} is charged {usage:?}");
         }
+        let usage = added_by(waiting, usage);
         assert!(books.stays_within_limits(&waiting.standing.queue, &usage), "{uid} exceeds a limit with {usage:?}");
     }
 
@@ -247,6 +263,8 @@ impl Cluster {
                 Victims::Any => true,
             };
             assert!(allowed && self.queues[&theirs.queue].1, "{preemptor} may not preempt {victim:?}");
+            let predecessor = waiting.shape.replaces.as_ref().map(|it| it.workload);
+            assert_ne!(predecessor, Some(victim.workload), "{preemptor} preempts the slice that it replaces");
             assert_eq!(own, victim.rule == PreemptionRule::InClusterQueue);
         }
         let named: BTreeSet<Uid> = victims.iter().map(|victim| victim.workload).collect();

@@ -19,7 +19,8 @@ pub enum State {
 impl Job {
     pub fn holding(&self) -> Option<Holding> {
         let State::Holding { assignment, since, evicted, .. } = &self.state else { return None };
-        let charges = Shared::new(assignment.pod_sets.iter().flat_map(|it| it.charges.clone()).collect());
+        let held = self.waiting.shape.replaces.iter().flat_map(|predecessor| predecessor.charges());
+        let charges = Shared::new(beyond(assignment.pod_sets.iter().flat_map(|it| &it.charges), held));
         Some(Holding { standing: self.waiting.standing.clone(), charges, reserved_at: *since, evicted: *evicted })
     }
 }
@@ -130,8 +131,25 @@ impl Cluster {
     }
 
     pub fn remove(&mut self, uid: Uid) -> Option<Job> {
+        self.detach_successor(uid);
         self.engine.remove(uid);
         self.jobs.remove(&uid)
+    }
+
+    pub fn successor(&self, uid: Uid) -> Option<Uid> {
+        let replaces = |shape: &Shape| shape.replaces.as_ref().is_some_and(|it| it.workload == uid);
+        self.jobs.iter().find(|(_, job)| replaces(&job.waiting.shape)).map(|(&uid, _)| uid)
+    }
+
+    /// A holder is about to give up its quota, so its successor stands alone.
+    fn detach_successor(&mut self, uid: Uid) {
+        let Some(successor) = self.successor(uid) else { return };
+        let job = self.jobs.get_mut(&successor).expect("a known workload");
+        job.waiting.shape = Shared::new(Shape { replaces: None, ..Shape::clone(&job.waiting.shape) });
+        if let State::Waiting { told } = &mut job.state {
+            *told = None;
+        }
+        self.echo(successor);
     }
 
     /// For a reason other than preemption.
@@ -144,6 +162,7 @@ impl Cluster {
 
     /// The pods of an evicted workload are gone, and it queues again.
     pub fn release(&mut self, uid: Uid) {
+        self.detach_successor(uid);
         self.enqueue(uid, self.jobs[&uid].waiting.clone());
     }
 

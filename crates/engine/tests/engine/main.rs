@@ -9,4 +9,5 @@ mod prospects;
 mod refusals;
 mod rules;
 mod scale;
+mod slices;
 mod traces;

@@ -190,7 +190,27 @@ impl Author {
             }
             33 if !uids.is_empty() => cluster.evict(self.pick(&uids)),
             34 if uids.len() < 20 => (0..40).for_each(|_| _ = cluster.submit(self.workload())),
+            35..47 => self.resize(cluster),
             _ => _ = cluster.submit(self.workload()),
+        }
+    }
+
+    /// Gives a running workload a successor, or finishes one whose successor has quota.
+    fn resize(&mut self, cluster: &mut Cluster) {
+        let stands_alone = |uid: &Uid| cluster.is_running(*uid) && cluster.jobs[uid].waiting.shape.replaces.is_none();
+        let running: Vec<Uid> = cluster.jobs.keys().copied().filter(stands_alone).collect();
+        let Some(&uid) = running.choose(&mut self.random) else { return };
+        match cluster.successor(uid) {
+            Some(successor) if cluster.is_running(successor) => drop(cluster.remove(uid)),
+            Some(_) => {}
+            None => {
+                let held = cluster.assignment(uid).pod_sets.iter();
+                let counts: Vec<u32> =
+                    held.map(|it| it.count.saturating_add_signed(self.pick(&[-1, 0, 1, 1, 2]))).collect();
+                let mut slice = cluster.resized(uid, &counts);
+                slice.standing.priority += self.pick(&[0, 0, 40]);
+                cluster.submit(slice);
+            }
         }
     }
 }

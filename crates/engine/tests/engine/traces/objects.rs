@@ -173,5 +173,5 @@ pub fn workload(object: &Value, queue: &str) -> Waiting {
         queued_at: Timestamp::default(),
     };
     let pod_sets = items(&spec["podSets"]).iter().map(pod_set).collect();
-    Waiting { standing, shape: Shared::new(Shape { pod_sets, defect: None }) }
+    Waiting { standing, shape: Shared::new(Shape { pod_sets, ..Shape::default() }) }
 }

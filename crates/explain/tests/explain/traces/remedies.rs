@@ -126,7 +126,7 @@ fn apply(replay: &Replay, workload: &Workload, changes: &[Change]) -> World {
     }
     queues.into_iter().for_each(|(name, (spec, is_open))| world.engine.set_queue(name, spec, is_open));
     cohorts.into_iter().for_each(|(name, spec)| world.engine.set_cohort(name, spec));
-    waiting.shape = Shared::new(Shape { pod_sets, defect: None });
+    waiting.shape = Shared::new(Shape { pod_sets, ..Shape::default() });
     if is_active {
         world.engine.enqueue(workload.uid, waiting.clone());
     }
