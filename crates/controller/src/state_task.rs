@@ -206,6 +206,9 @@ impl<'a> Term<'a> {
                 self.lifecycle.uninstalled(kind);
                 self.stop_waiting_for(kind);
             }
+            Message::Hindered(kind, problem) if kind.is_on_demand() => {
+                problem.into_iter().for_each(|problem| self.lifecycle.hindered(kind, &problem));
+            }
             Message::Hindered(kind, problem) => {
                 let (name, is_hindered) = (self.catalog.resource(kind).kind, problem.is_some());
                 self.task.report.send_if_modified(|report| match problem {

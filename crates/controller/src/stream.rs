@@ -232,7 +232,7 @@ impl Stream {
     }
 
     async fn hindered(&self, problem: &str, progress: &mut Progress) {
-        if self.mention(problem, progress) && matches!(self.kind, Kind::Job(_)) {
+        if self.mention(problem, progress) && (matches!(self.kind, Kind::Job(_)) || self.kind.is_on_demand()) {
             self.send(Message::Hindered(self.kind, Some(problem.to_owned()))).await;
         }
     }

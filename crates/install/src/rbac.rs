@@ -13,6 +13,7 @@ use crate::webhooks::CONFIGURATIONS;
 pub const SERVICE_ACCOUNT: &str = "kueue-controller-manager";
 
 const RBAC: &str = "rbac.authorization.k8s.io";
+const AUTOSCALING: &str = "autoscaling.x-k8s.io";
 const READ: &[&str] = &["get", "list", "watch"];
 const EDIT: &[&str] = &["create", "delete", "get", "list", "patch", "update", "watch"];
 const BATCH_ADMIN: &str = "rbac.kueue.x-k8s.io/batch-admin";
@@ -87,8 +88,21 @@ fn manager_rules(config: &Configuration) -> Vec<Value> {
         rules.push(named(rule("admissionregistration.k8s.io", &[plural], &["get", "list", "patch", "watch"]), &[name]));
     }
     rules.extend(queued_kind_rules());
+    rules.extend(provisioning_rules());
     rules.extend(config.integrations.external_frameworks.iter().map(external_framework_rule));
     rules
+}
+
+fn provisioning_rules() -> [Value; 6] {
+    [
+        rule(GROUP, &["provisioningrequestconfigs"], READ),
+        rule(GROUP, &["admissionchecks/status"], &["patch"]),
+        rule(AUTOSCALING, &["provisioningrequests"], &["create", "delete", "get", "list", "watch"]),
+        rule("", &["podtemplates"], &["create", "delete", "get", "list", "patch", "watch"]),
+        // Their owner references set blockOwnerDeletion.
+        rule(GROUP, &["workloads/finalizers"], &["update"]),
+        rule(AUTOSCALING, &["provisioningrequests/finalizers"], &["update"]),
+    ]
 }
 
 /// For every kind, enabled or not, since the enabled ones can change while Kuota runs.

@@ -23,12 +23,6 @@ pub const FEATURES: &[Feature] = &[
         effect: "they would admit by quota alone, and pods would not be placed",
     },
     Feature {
-        name: "provisioning requests",
-        plural: "admissionchecks",
-        is_used_by: |check| check["spec"]["controllerName"] == check_controller::PROVISIONING_REQUEST,
-        effect: "nothing would answer them, so their ClusterQueues would start no job",
-    },
-    Feature {
         name: "MultiKueue",
         plural: "admissionchecks",
         is_used_by: |check| check["spec"]["controllerName"] == check_controller::MULTIKUEUE,

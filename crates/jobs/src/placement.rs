@@ -56,6 +56,11 @@ impl Placement {
         Ok(self)
     }
 
+    /// Adds it to a pod template, unless that has another value for one of its keys.
+    pub fn apply(&self, template: &mut Value) -> Result<(), Conflict> {
+        self.check(template).map(|()| self.add_to(template))
+    }
+
     /// Finds a key that the template has with another value.
     pub(crate) fn check(&self, template: &Value) -> Result<(), Conflict> {
         self.entries()

@@ -18,6 +18,8 @@ use crate::{Action, Event, Outcome, Target};
 pub(crate) enum Key {
     Group(Uid),
     Workload(Uid),
+    /// The requests and PodTemplates of a Workload.
+    Provisioning(Uid),
     Job(Uid),
     Pod(Uid),
     /// By namespace and name.

@@ -71,6 +71,7 @@ impl Lifecycle {
     fn send(&mut self, key: Key, step: Step, flow: Name) -> Request {
         match &key {
             Key::Workload(uid) => self.workload_step_sent(*uid, &step),
+            Key::Provisioning(_) => {}
             Key::Job(uid) => self.job_step_sent(*uid, &step),
             Key::Pod(uid) => self.pod_step_sent(*uid, &step),
             Key::CrewPod(uid) => self.crew_pod_step_sent(*uid),
@@ -86,7 +87,9 @@ impl Lifecycle {
     /// The ClusterQueue on whose behalf an object's requests are sent.
     pub(crate) fn flow_of(&self, key: &Key) -> Option<Name> {
         let (meta, queue) = match key {
-            Key::Workload(uid) => self.workloads.get(*uid).map(|entry| (&entry.stored.meta, &entry.stored.queue)),
+            Key::Workload(uid) | Key::Provisioning(uid) => {
+                self.workloads.get(*uid).map(|entry| (&entry.stored.meta, &entry.stored.queue))
+            }
             Key::Job(uid) => self.jobs.get(*uid).map(|entry| (&entry.stored.meta, &entry.stored.queue)),
             Key::Pod(uid) => self.pods.get(*uid).map(|entry| (&entry.stored.meta, &entry.stored.job.queue)),
             Key::Group(_) | Key::Crew(..) | Key::CrewPod(_) | Key::Named(..) => None,
@@ -113,6 +116,7 @@ impl Lifecycle {
         };
         match &key {
             Key::Workload(uid) => self.workload_step_resolved(*uid, &step, &outcome, retry_at),
+            Key::Provisioning(uid) => self.provisioning_step_resolved(*uid, &step, &outcome),
             Key::Job(uid) => self.job_step_resolved(*uid, &step, &outcome),
             Key::Pod(uid) => self.pod_step_resolved(*uid, &step, &outcome),
             Key::CrewPod(uid) => self.crew_pod_step_resolved(*uid, &step, &outcome),
@@ -136,6 +140,8 @@ impl Lifecycle {
         let (streak, retry_at) = self.agenda.failed(key, failure, self.now);
         let creates = creates_workload(step);
         let complaint = match outcome {
+            // It is stated on the check, with an Event of its own.
+            _ if matches!(step.action, Action::Provision(_)) => None,
             Outcome::Refused(why) if streak == 1 && creates => {
                 Some(("FailedCreate", format!("Its Workload was refused: {why}")))
             }

@@ -51,6 +51,7 @@ impl Lifecycle {
         }
         self.reach(kind, version);
         self.set_listed(kind, true);
+        self.note_service(kind, None);
     }
 
     /// An on-demand kind is about to be listed. Until then, nothing is decided from what is on record of it.
@@ -69,6 +70,7 @@ impl Lifecycle {
             self.replace(kind, meta, None);
         }
         self.streams.remove(&kind);
+        self.note_service(kind, None);
     }
 
     pub(crate) fn is_listed(&self, kind: Kind) -> bool {
@@ -85,6 +87,7 @@ impl Lifecycle {
     pub fn uninstalled(&mut self, kind: Kind) {
         self.begin_list(kind);
         self.end_list(kind, self.streams.get(&kind).map(|stream| stream.position).unwrap_or_default());
+        self.note_service(kind, Some("their CRD, which comes with the cluster autoscaler, is not installed"));
     }
 
     /// Whether a list has contradicted what was seen before it, as after a restore of etcd. Nothing here can be
@@ -179,6 +182,13 @@ impl Lifecycle {
             Kind::Topology => self.replace_topology(&meta, body!(Body::Topology => ())),
             Kind::Flavor => self.replace_flavor(&meta, body!(Body::Flavor(flavor) => *flavor)),
             Kind::Check => self.replace_check(&meta, body!(Body::Check(check) => check)),
+            Kind::ProvisioningConfig => {
+                self.replace_provisioning_config(&meta, body!(Body::ProvisioningConfig(config) => *config));
+            }
+            Kind::ProvisioningRequest => {
+                self.replace_provisioning_request(&meta, body!(Body::ProvisioningRequest(request) => *request));
+            }
+            Kind::PodTemplate => self.replace_pod_template(&meta, body!(Body::PodTemplate(origin) => origin)),
             Kind::ClusterQueue => self.replace_cluster_queue(&meta, body!(Body::ClusterQueue(queue) => *queue)),
             Kind::LocalQueue => self.replace_local_queue(&meta, body!(Body::LocalQueue(queue) => *queue)),
             Kind::Cohort => self.replace_cohort(&meta, body!(Body::Cohort(cohort) => *cohort)),

@@ -15,6 +15,7 @@ pub mod measures;
 mod on_demand;
 mod outline;
 mod pods;
+mod provisioning;
 mod queues;
 pub mod record;
 mod request;

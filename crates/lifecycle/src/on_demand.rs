@@ -4,7 +4,7 @@ use crate::Lifecycle;
 use crate::record::Kind;
 
 impl Kind {
-    pub const ON_DEMAND: &[Self] = &[Self::Pod];
+    pub const ON_DEMAND: &[Self] = &[Self::Pod, Self::ProvisioningConfig, Self::ProvisioningRequest, Self::PodTemplate];
 
     pub fn is_on_demand(self) -> bool {
         Self::ON_DEMAND.contains(&self)
@@ -16,6 +16,7 @@ impl Lifecycle {
     pub fn wants(&self, kind: Kind) -> bool {
         match kind {
             Kind::Pod => self.queues.has_topology_flavors(),
+            Kind::ProvisioningConfig | Kind::ProvisioningRequest | Kind::PodTemplate => self.wants_provisioning(),
             _ => false,
         }
     }

@@ -3,7 +3,8 @@
 use kuota_engine::{Labels, Name, Timestamp, Toleration, Uid};
 
 use crate::record::{
-    Condition, Kind, Meta, PodSetSize, Priority, QueueStatus, Record, Verbatim, Version, WorkloadStatus,
+    Condition, Kind, Meta, PodSetSize, Priority, ProvisioningConfig, QueueStatus, Record, Verbatim, Version,
+    WorkloadStatus,
 };
 
 /// Pairs an [`Outcome`] with its request.
@@ -47,6 +48,15 @@ pub enum Action {
 
     SetQueueStatus(Box<QueueStatus>),
     SetCohortShare(Option<i64>),
+    /// Sets an AdmissionCheck's Active condition, beside an array of its `others`.
+    SetCheckActive {
+        condition: Condition,
+        others: Option<Verbatim>,
+    },
+    /// Creates, for the target Workload, the next PodTemplate that the order lacks or else its ProvisioningRequest.
+    Provision(Box<Order>),
+    /// Makes a ProvisioningRequest the controller of the target PodTemplate.
+    HandOver(Target),
 
     /// Sets all but the reclaimable pods. `stored` is the status that it replaces.
     SetWorkloadStatus {
@@ -112,6 +122,23 @@ pub enum WorkloadEdit {
     Queue(Option<Name>),
     Priority(Priority),
     Gates(Option<Name>),
+}
+
+/// What a ProvisioningRequest is made from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Order {
+    pub name: Name,
+    pub stamp: Name,
+    pub config: ProvisioningConfig,
+    /// Only the whole Workload shows which of these are merged, and so need no PodTemplate of their own.
+    pub pod_sets: Vec<OrderedSet>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OrderedSet {
+    pub placement: PodSetStart,
+    pub template: Name,
+    pub exists: bool,
 }
 
 /// What the Workload of a group is made from.

@@ -12,6 +12,7 @@ use crate::ingest::Stream;
 use crate::jobs::Jobs;
 use crate::measures::Books;
 use crate::pods::Pods;
+use crate::provisioning::Provisions;
 use crate::queues::Queues;
 use crate::record::{ConditionType, Kind, Stored, Workload};
 use crate::store::Store;
@@ -33,6 +34,7 @@ pub struct Lifecycle {
     pub(crate) pods: Pods,
     pub(crate) crews: Crews,
     pub(crate) queues: Queues,
+    pub(crate) provisions: Provisions,
     pub(crate) streams: BTreeMap<Kind, Stream>,
     pub(crate) agenda: Agenda,
     pub(crate) flights: Flights,
@@ -63,6 +65,7 @@ impl Lifecycle {
             pods: Pods::default(),
             crews: Crews::default(),
             queues: Queues::default(),
+            provisions: Provisions::default(),
             streams: BTreeMap::new(),
             agenda: Agenda::default(),
             flights: Flights::default(),
@@ -201,7 +204,11 @@ impl Lifecycle {
         for _ in 0..most {
             let Some(key) = self.agenda.pop_stale() else { return };
             match &key {
-                Key::Workload(uid) => self.place_workload(*uid),
+                Key::Workload(uid) => {
+                    self.place_workload(*uid);
+                    self.keep_dealings(*uid);
+                }
+                Key::Provisioning(_) => {}
                 Key::Group(uid) => self.sum_up_group(*uid),
                 Key::Job(uid) => {
                     self.give_notice(*uid);
@@ -220,6 +227,7 @@ impl Lifecycle {
     pub(crate) fn plan(&self, key: &Key) -> Plan {
         match key {
             Key::Workload(uid) => self.workloads.get(*uid).map(|entry| self.plan_workload(entry)),
+            Key::Provisioning(uid) => self.workloads.get(*uid).and_then(|entry| self.plan_provisioning(&entry.stored)),
             Key::Job(uid) => self.jobs.get(*uid).map(|entry| self.plan_job(entry)),
             Key::Group(uid) => self.next_give_up(*uid).map(Plan::wake_at),
             Key::Pod(uid) => self.pods.get(*uid).map(|entry| self.plan_pod(entry)),

@@ -6,7 +6,8 @@ use std::ops::Bound;
 use kuota_engine::{Labels, Name};
 
 use crate::record::{
-    Check, ClusterQueue, Cohort, Flavor, Kind, LimitRange, LocalQueue, Meta, PriorityClass, Resources, Stored,
+    Check, ClusterQueue, Cohort, Flavor, Kind, LimitRange, LocalQueue, Meta, Origin, PriorityClass, ProvisioningConfig,
+    ProvisioningRequest, Resources, Stored,
 };
 
 #[derive(Debug, Default)]
@@ -19,6 +20,9 @@ pub(crate) struct Store {
     pub topologies: Table<()>,
     pub flavors: Table<Flavor>,
     pub checks: Table<Check>,
+    pub provisioning_configs: Table<ProvisioningConfig>,
+    pub provisioning_requests: Table<ProvisioningRequest>,
+    pub pod_templates: Table<Origin>,
     pub cluster_queues: Table<ClusterQueue>,
     pub local_queues: Table<LocalQueue>,
     pub cohorts: Table<Cohort>,
@@ -36,6 +40,9 @@ impl Store {
             Kind::Topology => &self.topologies,
             Kind::Flavor => &self.flavors,
             Kind::Check => &self.checks,
+            Kind::ProvisioningConfig => &self.provisioning_configs,
+            Kind::ProvisioningRequest => &self.provisioning_requests,
+            Kind::PodTemplate => &self.pod_templates,
             Kind::ClusterQueue => &self.cluster_queues,
             Kind::LocalQueue => &self.local_queues,
             Kind::Cohort => &self.cohorts,

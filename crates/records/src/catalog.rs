@@ -36,7 +36,7 @@ pub struct Resource {
     pub kind: String,
     /// Empty for an external framework until [`Catalog::set_plural`] is called.
     pub plural: String,
-    /// It is a framework's CRD, which the cluster may lack.
+    /// It is another project's CRD, which the cluster may lack.
     pub is_optional: bool,
     /// It is an external framework, of whose objects only the metadata is read.
     pub is_external: bool,
@@ -81,6 +81,13 @@ impl Catalog {
             Kind::Topology => (API_VERSION, "Topology", "topologies"),
             Kind::Flavor => (API_VERSION, "ResourceFlavor", "resourceflavors"),
             Kind::Check => (API_VERSION, "AdmissionCheck", "admissionchecks"),
+            Kind::ProvisioningConfig => (API_VERSION, "ProvisioningRequestConfig", "provisioningrequestconfigs"),
+            Kind::ProvisioningRequest => {
+                let served =
+                    Resource::always_served("autoscaling.x-k8s.io/v1", "ProvisioningRequest", "provisioningrequests");
+                return Resource { is_optional: true, ..served };
+            }
+            Kind::PodTemplate => ("v1", "PodTemplate", "podtemplates"),
             Kind::ClusterQueue => (API_VERSION, "ClusterQueue", "clusterqueues"),
             Kind::LocalQueue => (API_VERSION, "LocalQueue", "localqueues"),
             Kind::Cohort => (API_VERSION, "Cohort", "cohorts"),

@@ -5,7 +5,7 @@ use kuota_api::keys::GROUP;
 use serde_json::Value;
 
 use super::serving::{access_reviews, granted_to};
-use super::{followed_kind_rules, named, rule, service_account};
+use super::{AUTOSCALING, followed_kind_rules, named, rule, service_account};
 use crate::installation::dashboard::NAME;
 use crate::installation::{CONFIG_MAP, deployment};
 
@@ -20,6 +20,7 @@ pub(crate) fn for_proxy(config: &Configuration) -> Vec<Value> {
         access_reviews(),
         rule(GROUP, &["workloads"], &["get"]),
         rule("", &["events", "nodes", "pods"], &["list"]),
+        rule(AUTOSCALING, &["provisioningrequests"], &["list"]),
         rule(GROUP, &["clusterqueues", "localqueues", "workloads"], &["patch"]),
     ];
     objects(config, for_viewers)

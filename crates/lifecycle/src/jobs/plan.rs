@@ -175,7 +175,7 @@ impl Lifecycle {
     }
 
     /// `None` if one of its flavors is missing.
-    fn placement(&self, workload: &Workload, set: &PodSetAdmission) -> Option<PodSetStart> {
+    pub(crate) fn placement(&self, workload: &Workload, set: &PodSetAdmission) -> Option<PodSetStart> {
         let declared = || workload.pod_sets.iter().find(|own| own.size.name == set.name).map(|own| own.size.count);
         let mut start = PodSetStart {
             name: set.name.clone(),

@@ -262,8 +262,12 @@ impl Lifecycle {
 
     pub(crate) fn replace_check(&mut self, meta: &Meta, check: Option<Check>) {
         self.agenda.mark(Key::cluster_scoped(Kind::Check, &meta.name));
-        if self.store.checks.replace(meta, check.clone()).map(|old| old.body) != check {
+        let old = self.store.checks.replace(meta, check.clone()).map(|old| old.body);
+        if old != check {
             self.review_users_of(Kind::Check, &meta.name);
+            if old.iter().chain(&check).any(Check::is_provisioning) {
+                self.review_provisioning();
+            }
         }
     }
 

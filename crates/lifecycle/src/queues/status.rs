@@ -54,7 +54,11 @@ impl Lifecycle {
                 let changed = share != self.store.cohorts.named(name)?.weighted_share;
                 changed.then(|| self.paced(kind, meta, Action::SetCohortShare(share)))
             }
-            Kind::Flavor | Kind::Check => plan_finalizer(kind, meta, self.queues.users.contains(&(kind, name.clone()))),
+            Kind::Flavor => plan_finalizer(kind, meta, self.queues.users.contains(&(kind, name.clone()))),
+            Kind::Check => {
+                let in_use = self.queues.users.contains(&(kind, name.clone())) || self.has_requests_left(name);
+                plan_finalizer(kind, meta, in_use).or_else(|| self.plan_check(name))
+            }
             Kind::Topology => plan_finalizer(kind, meta, self.flavors_on(name).next().is_some()),
             _ => None,
         }

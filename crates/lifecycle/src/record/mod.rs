@@ -4,6 +4,7 @@ mod job;
 mod live_pod;
 mod member;
 mod pods;
+mod provisioning;
 mod queue;
 mod status;
 mod workload;
@@ -16,6 +17,7 @@ pub use job::*;
 pub use live_pod::*;
 pub use member::*;
 pub use pods::*;
+pub use provisioning::*;
 pub use queue::*;
 pub use status::*;
 pub use workload::*;
@@ -36,6 +38,9 @@ pub enum Kind {
     WorkloadPriorityClass,
     Topology,
     Flavor,
+    ProvisioningConfig,
+    ProvisioningRequest,
+    PodTemplate,
     Check,
     ClusterQueue,
     LocalQueue,
@@ -89,6 +94,9 @@ pub enum Body {
     WorkloadPriorityClass(i32),
     Topology,
     Flavor(Box<Flavor>),
+    ProvisioningConfig(Box<ProvisioningConfig>),
+    ProvisioningRequest(Box<ProvisioningRequest>),
+    PodTemplate(Origin),
     Check(Check),
     ClusterQueue(Box<ClusterQueue>),
     LocalQueue(Box<LocalQueue>),
@@ -116,6 +124,9 @@ impl Body {
             Self::WorkloadPriorityClass(_) => Kind::WorkloadPriorityClass,
             Self::Topology => Kind::Topology,
             Self::Flavor(_) => Kind::Flavor,
+            Self::ProvisioningConfig(_) => Kind::ProvisioningConfig,
+            Self::ProvisioningRequest(_) => Kind::ProvisioningRequest,
+            Self::PodTemplate(_) => Kind::PodTemplate,
             Self::Check(_) => Kind::Check,
             Self::ClusterQueue(_) => Kind::ClusterQueue,
             Self::LocalQueue(_) => Kind::LocalQueue,

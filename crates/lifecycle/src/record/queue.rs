@@ -2,7 +2,7 @@
 
 use kuota_engine::{Amount, CohortSpec, FlavorSpec, Labels, Name, QueueSpec, Timestamp};
 
-use super::{Condition, Verbatim};
+use super::{Condition, ProvisioningCheck, Verbatim};
 
 pub const PROVISIONING_CONTROLLER: &str = "kueue.x-k8s.io/provisioning-request";
 
@@ -40,6 +40,8 @@ pub struct Flavor {
 pub struct Check {
     pub controller: Name,
     pub active: bool,
+    /// Only for a provisioning check, whose status is Kuota's to write.
+    pub provisioning: Option<Box<ProvisioningCheck>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

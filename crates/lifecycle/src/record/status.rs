@@ -2,7 +2,7 @@
 
 use kuota_engine::{Amount, Name, Shared, Timestamp};
 
-use super::Verbatim;
+use super::{Grant, Verbatim};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WorkloadStatus {
@@ -78,6 +78,8 @@ pub struct CheckStatus {
     pub requeue_after_seconds: Option<u32>,
     pub retry_count: Option<u32>,
     pub pod_set_updates: Option<Verbatim>,
+    /// New pod set updates, which are read back as `pod_set_updates`.
+    pub grant: Option<Box<Grant>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -164,7 +164,7 @@ impl<'a> Draft<'a> {
     }
 
     /// A check that asks for a retry may say how long to wait first. The latest such time holds.
-    fn honour_retry_delay(&mut self) {
+    pub fn honour_retry_delay(&mut self) {
         let retrying = self.status.checks.iter().filter(|check| check.state == CheckState::Retry);
         let ends = retrying
             .filter_map(|check| Some(check.since.plus(Duration::from_secs(check.requeue_after_seconds?.into()))));
@@ -224,5 +224,6 @@ fn pending_check(name: &Name, since: Timestamp) -> CheckStatus {
         requeue_after_seconds: None,
         retry_count: None,
         pod_set_updates: None,
+        grant: None,
     }
 }

@@ -7,6 +7,7 @@ mod inputs;
 mod line;
 mod outset;
 mod plan;
+mod provisioned;
 mod reclaim;
 mod reserved;
 mod unreserved;

@@ -66,6 +66,7 @@ impl Draft<'_> {
             let message = "Evicted: pods that had finished run again, and their quota has since gone to others";
             return self.evict(evicted::QUOTA_EXCEEDED, "", message);
         }
+        self.follow_requests();
         if self.heed_checks() || self.heed_stop_policies() {
             return;
         }

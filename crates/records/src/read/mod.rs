@@ -4,6 +4,7 @@ mod job;
 mod live_pod;
 mod member;
 mod pod;
+mod provisioning;
 mod queue;
 mod status;
 mod workload;
@@ -11,7 +12,7 @@ mod workload;
 use kuota_api::keys;
 use kuota_engine::Uid;
 use kuota_jobs::Detail;
-use kuota_lifecycle::record::{Body, Check, Job, Kind, Meta, PriorityClass, Record, Version};
+use kuota_lifecycle::record::{Body, Job, Kind, Meta, PriorityClass, Record, Version};
 use serde_json::Value;
 
 use crate::Catalog;
@@ -19,6 +20,8 @@ use crate::catalog::Role;
 use crate::json::{integer, items, labels, name, text};
 pub(crate) use member::TERMINATION_TARGET;
 pub(crate) use pod::pod;
+pub use provisioning::ANSWER_TIMEOUT;
+pub(crate) use provisioning::{OVERRIDES, STAMP};
 pub(crate) use queue::label_selector;
 pub(crate) use status::{CONDITION_TYPES, PLACEMENT_NOTES, WAITING_FOR_REPLACEMENTS};
 
@@ -84,10 +87,10 @@ impl Catalog {
             Kind::WorkloadPriorityClass => Body::WorkloadPriorityClass(value()),
             Kind::Topology => Body::Topology,
             Kind::Flavor => Body::Flavor(Box::new(pod::flavor(&object["spec"]))),
-            Kind::Check => Body::Check(Check {
-                controller: name(&object["spec"]["controllerName"]),
-                active: status::is_true(&object["status"], "Active"),
-            }),
+            Kind::Check => Body::Check(provisioning::check(object)),
+            Kind::ProvisioningConfig => Body::ProvisioningConfig(Box::new(provisioning::config(object))),
+            Kind::ProvisioningRequest => Body::ProvisioningRequest(Box::new(provisioning::request(object))),
+            Kind::PodTemplate => Body::PodTemplate(provisioning::origin(object)),
             Kind::ClusterQueue => Body::ClusterQueue(Box::new(queue::cluster_queue(object)?)),
             Kind::LocalQueue => Body::LocalQueue(Box::new(queue::local_queue(object)?)),
             Kind::Cohort => Body::Cohort(Box::new(queue::cohort(object)?)),

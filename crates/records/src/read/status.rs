@@ -102,6 +102,7 @@ fn check(value: &Value) -> CheckStatus {
         requeue_after_seconds: count(&value["requeueAfterSeconds"]),
         retry_count: count(&value["retryCount"]),
         pod_set_updates: value.get("podSetUpdates").filter(|updates| !items(updates).is_empty()).map(verbatim),
+        grant: None,
     }
 }
 

@@ -172,11 +172,11 @@ pub(super) fn placement(start: &Start, set: &PodSetStart) -> Result<Placement, S
     Ok(placement)
 }
 
-fn strings(labels: &BTreeMap<Name, Name>) -> BTreeMap<String, String> {
+pub(super) fn strings(labels: &BTreeMap<Name, Name>) -> BTreeMap<String, String> {
     labels.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()
 }
 
-fn toleration(Toleration { key, operator, value, effect, seconds }: &Toleration) -> Value {
+pub(super) fn toleration(Toleration { key, operator, value, effect, seconds }: &Toleration) -> Value {
     let [key, operator, value, effect] =
         [key, operator, value, effect].map(|text| Some(text.as_str()).filter(|text| !text.is_empty()));
     compact(json!({"key": key, "operator": operator, "value": value, "effect": effect, "tolerationSeconds": seconds}))

@@ -3,6 +3,7 @@
 mod event;
 mod job;
 mod pods;
+mod provisioning;
 pub(crate) mod status;
 
 use kuota_api::keys;
@@ -63,6 +64,8 @@ impl Catalog {
             Action::AddFinalizer
             | Action::RemoveFinalizer
             | Action::Adopt(_)
+            | Action::Provision(_)
+            | Action::HandOver(_)
             | Action::AddOwners(_)
             | Action::MarkPod { .. }
             | Action::CreateWorkload(_)
@@ -100,6 +103,11 @@ impl Catalog {
             Action::SetQueueStatus(wanted) => {
                 self.patch(target, "/status", json!({"status": status::of_queue(wanted, target.kind)}))
             }
+            Action::SetCheckActive { condition, others } => {
+                self.patch(target, "/status", json!({"status": status::of_check(condition, others.as_deref())}))
+            }
+            Action::Provision(order) => return Ok(self.provision(target, input(0), order)),
+            Action::HandOver(request) => self.hand_over(target, input(0), request),
             Action::SetCohortShare(share) => {
                 self.patch(target, "/status", json!({"status": {"fairSharing": status::weighted_share(*share)}}))
             }

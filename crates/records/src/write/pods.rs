@@ -101,7 +101,7 @@ impl Catalog {
         self.patch(target, "", json!({"metadata": {"ownerReferences": owners, "annotations": annotations}}))
     }
 
-    fn reference_to(&self, owner: &Target) -> Value {
+    pub(super) fn reference_to(&self, owner: &Target) -> Value {
         let resource = self.resource(owner.kind);
         json!({"apiVersion": resource.api_version, "kind": resource.kind, "name": owner.name.as_str(), "uid": owner.uid.to_string()})
     }

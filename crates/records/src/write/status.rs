@@ -122,6 +122,11 @@ pub(super) fn of_queue(status: &QueueStatus, kind: Kind) -> Value {
     })
 }
 
+pub(super) fn of_check(active: &Condition, others: Option<&str>) -> Value {
+    let others = others.map(from_verbatim).unwrap_or_default();
+    json!({"conditions": items(&others).iter().cloned().chain([condition("Active", active)]).collect::<Value>()})
+}
+
 pub(super) fn weighted_share(share: Option<i64>) -> Value {
     share.map_or(Value::Null, |share| json!({"weightedShare": share}))
 }
@@ -154,6 +159,7 @@ fn admission(admission: &Admission) -> Value {
 }
 
 fn check(check: &CheckStatus) -> Value {
+    let granted = check.grant.as_deref().map(super::provisioning::pod_set_updates);
     compact(json!({
         "name": check.name.as_str(),
         "state": format!("{:?}", check.state),
@@ -161,7 +167,7 @@ fn check(check: &CheckStatus) -> Value {
         "lastTransitionTime": timestamp_text(check.since),
         "requeueAfterSeconds": check.requeue_after_seconds,
         "retryCount": check.retry_count,
-        "podSetUpdates": check.pod_set_updates.as_deref().map(from_verbatim),
+        "podSetUpdates": granted.or_else(|| check.pod_set_updates.as_deref().map(from_verbatim)),
     }))
 }
 

@@ -3,11 +3,13 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use kuota_engine::{Name, Shared};
-use kuota_lifecycle::record::{Admission, Body, Job, Phase, PodSetSize, Record, Version, Workload, WorkloadStatus};
+use kuota_lifecycle::record::{
+    Admission, Body, Holder, Job, Phase, PodSetSize, Record, Version, Workload, WorkloadStatus,
+};
 use kuota_lifecycle::{Action, Outcome, Request, Start, Target, WorkloadEdit};
 
 use super::jobs::mean_the_same;
-use super::{Cluster, Key, Pods, Typed, live_pods};
+use super::{Cluster, Key, Pods, Typed, live_pods, provisioning};
 
 /// A write on its way to the API server.
 #[derive(Clone, Debug)]
@@ -17,6 +19,7 @@ pub struct Write(Verb);
 enum Verb {
     /// Nothing makes this one conditional on the job that it was made from.
     Create(Key, Box<Workload>),
+    Add(Key, Body),
     Update(Record, Option<Box<Pods>>),
     Delete(Target),
 }
@@ -61,6 +64,15 @@ impl Cluster {
             (Action::UngatePod { gates_left, node_selector }, Body::LivePod(pod), _) => {
                 live_pods::ungate(pod, gates_left, node_selector)?;
             }
+            (Action::SetCheckActive { condition, .. }, Body::Check(check), _) => {
+                check.active = condition.holds == Some(true);
+                check.provisioning.get_or_insert_default().condition = Some(condition.clone());
+            }
+            (Action::HandOver(request), Body::PodTemplate(origin), _) => origin.holder = Holder::Request(request.uid),
+            (Action::Provision(order), Body::Workload(workload), _) => {
+                let (key, body) = provisioning::next_of(order, &stored.meta, workload);
+                return Continue(Write(Verb::Add(key, body)));
+            }
             (_, Body::Workload(workload), _) => self.act_on_workload(action, workload)?,
             (Action::CreateWorkload(priority), Body::Job(job), _) => {
                 let workload = Box::new(self.workload_for(&stored.meta, job, priority.clone()));
@@ -81,6 +93,7 @@ impl Cluster {
             Verb::Create(key, workload) => {
                 self.create_workload(key, *workload).map_or(Outcome::Outdated, |record| Outcome::Done(Some(record)))
             }
+            Verb::Add(key, body) => self.add(key, body),
             Verb::Update(record, pods) if self.is_current(&Target::new(record.body.kind(), &record.meta)) => {
                 let reply = self.update(record, pods.map(|pods| *pods));
                 reply.map_or_else(Outcome::Refused, |record| Outcome::Done(Some(record)))
@@ -164,6 +177,10 @@ fn as_stored(wanted: &WorkloadStatus, old: &WorkloadStatus) -> WorkloadStatus {
     let mut status = WorkloadStatus { reclaimable: old.reclaimable.clone(), ..wanted.clone() };
     if let Some(new) = status.admission.as_mut().filter(|admission| admission.verbatim.is_none()) {
         *new = Shared::new(Admission { verbatim: Some("{}".into()), ..Admission::clone(new) });
+    }
+    for check in &mut status.checks {
+        check.pod_set_updates =
+            check.grant.take().map(|it| provisioning::as_updates(&it)).or(check.pod_set_updates.take());
     }
     let conditions = status.conditions.iter_mut().map(|(_, condition)| &mut condition.since);
     for time in conditions.chain(status.checks.iter_mut().map(|check| &mut check.since)).chain(&mut status.requeue_at) {

@@ -7,6 +7,7 @@ mod execute;
 mod jobs;
 mod live_pods;
 pub mod objects;
+mod provisioning;
 mod refusals;
 
 use std::collections::BTreeMap;
@@ -15,14 +16,15 @@ use std::rc::Rc;
 use kuota_engine::{Name, Timestamp, Uid};
 use kuota_lifecycle::Target;
 use kuota_lifecycle::record::{
-    Body, Check, ClusterQueue, Cohort, Flavor, Job, JobKind, Kind, LivePod, LocalQueue, Meta, Record, Version, Workload,
+    Body, Check, ClusterQueue, Cohort, Flavor, Job, JobKind, Kind, LivePod, LocalQueue, Meta, ProvisioningConfig,
+    ProvisioningRequest, Record, Version, Workload,
 };
 
 pub use execute::Write;
 pub use jobs::Pods;
 
 pub const JOB: Kind = Kind::Job(JobKind(0));
-pub const KINDS: [Kind; 14] = [
+pub const KINDS: [Kind; 17] = [
     Kind::Namespace,
     Kind::LimitRange,
     Kind::RuntimeClass,
@@ -31,6 +33,9 @@ pub const KINDS: [Kind; 14] = [
     Kind::Topology,
     Kind::Flavor,
     Kind::Check,
+    Kind::ProvisioningConfig,
+    Kind::ProvisioningRequest,
+    Kind::PodTemplate,
     Kind::ClusterQueue,
     Kind::LocalQueue,
     Kind::Cohort,
@@ -206,6 +211,7 @@ fn has_same_spec(old: &Body, new: &Body) -> bool {
             (old.stop_policy, old.weight) == (new.stop_policy, new.weight)
         }
         (Body::Cohort(old), Body::Cohort(new)) => old.spec == new.spec,
+        (Body::Check(old), Body::Check(new)) => old.config_name() == new.config_name(),
         _ => old == new,
     }
 }
@@ -241,6 +247,8 @@ typed!(
     LocalQueue: Kind::LocalQueue,
     Cohort: Kind::Cohort,
     Flavor: Kind::Flavor,
+    ProvisioningConfig: Kind::ProvisioningConfig,
+    ProvisioningRequest: Kind::ProvisioningRequest,
     Check: Kind::Check
 );
 

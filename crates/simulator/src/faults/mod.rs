@@ -1,5 +1,6 @@
 //! Runs the lifecycle through a storm of edits and faults, then through a calm, all chosen by one seed.
 
+mod autoscaler;
 mod dice;
 mod others;
 mod quota;
@@ -24,6 +25,8 @@ pub enum Rule {
     AdmittedBeforeStart,
     /// Quota is not released while its job runs, or may yet start.
     StoppedBeforeRelease,
+    /// A provisioning check turns Ready only on a request that was made since the last eviction, and was provisioned.
+    ProvisionedBeforeReady,
     OneWriteInFlight,
     /// A write lands only on the version that its decision saw.
     ConditionalWrites,

@@ -2,6 +2,7 @@
 
 use kuota_lifecycle::record::{CheckState, ConditionType, Job, Phase, Workload};
 
+use super::autoscaler;
 use super::dice::Dice;
 use crate::cluster::{Cluster, Key};
 
@@ -21,6 +22,7 @@ pub(super) fn act(cluster: &mut Cluster, dice: &mut Dice, calm: bool) {
             _ => {}
         }
     }
+    autoscaler::act(cluster, dice, calm);
     for key in cluster.all::<Workload>().map(|(meta, _)| Key::from(meta)).collect::<Vec<_>>() {
         if calm || dice.percent(30) {
             tend_workload(cluster, dice, &key, calm);
@@ -37,6 +39,7 @@ fn tend_workload(cluster: &mut Cluster, dice: &mut Dice, key: &Key, calm: bool) 
     }
     let is_foreign = workload.owner().is_none();
     let open = status.checks.iter().filter(|check| match check.state {
+        _ if autoscaler::is_provisioning(cluster, &check.name) => false,
         CheckState::Pending => true,
         CheckState::Ready => !calm && dice.percent(4),
         CheckState::Retry | CheckState::Rejected => false,

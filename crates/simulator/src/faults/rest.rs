@@ -25,6 +25,7 @@ pub(super) fn check(cluster: &Cluster, settings: &Settings, leader: &Lifecycle, 
     cluster.all::<Job>().try_for_each(|(meta, job)| rest.check_job(meta, job))?;
     cluster.all::<Workload>().try_for_each(|(meta, workload)| rest.check_workload(meta, workload))?;
     rest.check_finalizers()?;
+    super::autoscaler::check_nothing_leaks(cluster)?;
     rest.check_lines()?;
     rest.check_restart(leader, report)
 }
@@ -153,7 +154,11 @@ impl Rest<'_> {
             for Meta { name, deleting, has_finalizer, .. } in self.cluster.records(kind).map(|record| &record.meta) {
                 let in_use = match kind {
                     Kind::Flavor => queues().flat_map(ClusterQueue::flavors).any(|own| own == name),
-                    Kind::Check => queues().flat_map(|queue| &queue.checks).any(|rule| rule.check == *name),
+                    Kind::Check => {
+                        queues().flat_map(|queue| &queue.checks).any(|rule| rule.check == *name)
+                            || (*name == super::autoscaler::NODES
+                                && self.cluster.records(Kind::ProvisioningRequest).next().is_some())
+                    }
                     _ => self.cluster.all().filter_map(|(_, own)| holding(own)).any(|own| own.queue == *name),
                 };
                 require!(*has_finalizer, NothingLeftUndone, "{kind:?} {name} has no finalizer");

@@ -9,6 +9,7 @@ use kuota_engine::Timestamp;
 use kuota_lifecycle::record::{Kind, Record, Version};
 use kuota_lifecycle::{Action, Outcome, Request, Settings};
 
+use super::autoscaler::Bookings;
 use super::dice::Dice;
 use super::replica::{Replica, as_told};
 use super::safety::Safety;
@@ -65,6 +66,7 @@ pub(super) struct Run<'a> {
     scheduled: u64,
     others_are_due: bool,
     safety: Safety,
+    bookings: Bookings,
     /// In the storm, and in the calm.
     requests: [u64; 2],
     last_activity: Timestamp,
@@ -95,6 +97,7 @@ impl<'a> Run<'a> {
             scheduled: 0,
             others_are_due: false,
             safety: Safety::default(),
+            bookings: Bookings::default(),
             requests: [0; 2],
             report: Report::default(),
             fingerprint: DefaultHasher::new(),
@@ -351,6 +354,7 @@ impl<'a> Run<'a> {
                 self.safety.landed(request, change, &self.cluster, unlanded(&self.agenda))?;
             }
             self.safety.observe(change, cause);
+            self.bookings.observe(change, cause)?;
             for replica in self.follower.iter_mut().chain([&mut self.leader]) {
                 replica.publish(change, self.cluster.now.plus(self.dice.millis(0..=3 * self.weather.latency)));
             }

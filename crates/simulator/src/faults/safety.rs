@@ -46,7 +46,7 @@ impl Safety {
         unlanded: impl Iterator<Item = &'a Request>,
     ) -> Verdict {
         let target = &request.target;
-        if !matches!(request.action, Action::Read { .. } | Action::Compare { .. }) {
+        if !matches!(request.action, Action::Read { .. } | Action::Compare { .. } | Action::Provision(_)) {
             let earlier = self.writing.insert(target.uid, request.ticket);
             require!(earlier.is_none(), OneWriteInFlight, "{} overtakes {earlier:?}", trace::request(request));
         }

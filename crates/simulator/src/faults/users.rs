@@ -141,7 +141,8 @@ fn administer(cluster: &mut Cluster, dice: &mut Dice) -> Result<(), String> {
     let (flavor, check, class) = (dice.one_of(FLAVORS), dice.one_of(CHECKS), dice.one_of(CLASSES));
     let local = Key::new(&Name::from(namespace), &Name::from(queue));
     let policy = dice.one_of([StopPolicy::Hold, StopPolicy::HoldAndDrain, StopPolicy::HoldAndDrain]);
-    match dice.number(0..=24) {
+    match dice.number(0..=28) {
+        25.. => super::autoscaler::meddle(cluster, dice),
         0..=3 => {
             let new = world::cluster_queue(dice);
             cluster.edit(queue, |old: &mut ClusterQueue| (old.spec, old.checks) = (new.spec, new.checks))?;

@@ -108,6 +108,7 @@ pub(super) fn cluster(dice: &mut Dice) -> Cluster {
     for (key, body) in objects {
         cluster.apply(key.as_str(), body).expect("each name is used once");
     }
+    super::autoscaler::configure(&mut cluster, dice);
     cluster
 }
 
@@ -123,7 +124,7 @@ pub(super) fn flavor(name: &str) -> Body {
 }
 
 pub(super) fn check() -> Body {
-    Body::Check(Check { controller: "example.org/checks".into(), active: true })
+    Body::Check(Check { controller: "example.org/checks".into(), active: true, ..Check::default() })
 }
 
 pub(super) fn cohort(dice: &mut Dice, name: &str) -> Body {
@@ -139,7 +140,7 @@ pub(super) fn cluster_queue(dice: &mut Dice) -> ClusterQueue {
     let cohort = dice.maybe(80, |dice| dice.one_of(COHORTS).into());
     let mut queue = objects::cluster_queue(quotas(dice, cohort.is_some()));
     let flavors: Vec<_> = queue.flavors().cloned().collect();
-    for check in CHECKS {
+    for check in CHECKS.into_iter().chain([super::autoscaler::NODES]) {
         let on_flavors = Vec::from_iter(dice.pick(flavors.iter().cloned()).filter(|_| dice.percent(40)));
         queue.checks.extend(dice.maybe(20, |_| CheckRule { check: check.into(), on_flavors }));
     }

@@ -12,7 +12,10 @@ fn checked_by(rules: &[(&str, &[&str])]) -> Scene {
     let mut scene = Scene::new();
     scene.apply("spot", Body::Flavor(Box::default()));
     for (check, _) in rules {
-        scene.apply(check, Body::Check(Check { controller: "example.org/checks".into(), active: true }));
+        scene.apply(
+            check,
+            Body::Check(Check { controller: "example.org/checks".into(), active: true, ..Check::default() }),
+        );
     }
     scene.edit_queue("main", |queue| {
         queue.spec.resource_groups = vec![resource_group(&["default", "spot"], &[("cpu", 4000)])];

@@ -6,6 +6,7 @@ mod jobs;
 mod lines;
 mod metrics;
 mod overload;
+mod provisioning;
 mod queues;
 mod requests;
 mod restarts;

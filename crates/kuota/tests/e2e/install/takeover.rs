@@ -17,7 +17,7 @@ const CONFIG_KEY: &str = "controller_manager_config.yaml";
 const IN_USE: &str = "
 - {kind: ResourceFlavor, metadata: {name: racks}, spec: {topologyName: t, nodeLabels: {a: b}}}
 - {kind: ResourceFlavor, metadata: {name: plain, finalizers: [kueue.x-k8s.io/resource-in-use]}}
-- {kind: AdmissionCheck, metadata: {name: nodes}, spec: {controllerName: kueue.x-k8s.io/provisioning-request}}
+- {kind: AdmissionCheck, metadata: {name: nodes}, spec: {controllerName: kueue.x-k8s.io/multikueue}}
 - {kind: AdmissionCheck, metadata: {name: abroad}, spec: {controllerName: kueue.x-k8s.io/multikueue}}
 - kind: Workload
   metadata: {name: both, namespace: default, annotations: {kueue.x-k8s.io/elastic-job: 'true'}}
@@ -56,7 +56,7 @@ async fn a_takeover_reports_first_keeps_the_configuration_and_can_be_undone() {
         "the feature gate PriorityBoost, which would be dropped",
         "the setting multiKueue",
         "topology-aware scheduling, in resourceflavors racks",
-        "provisioning requests, in admissionchecks nodes",
+        "MultiKueue, in admissionchecks nodes",
         "MultiKueue, in admissionchecks abroad",
         "elastic jobs, in workloads default/both",
         "dynamic resource allocation, in workloads default/both",

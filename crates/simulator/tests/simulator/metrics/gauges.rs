@@ -29,7 +29,10 @@ fn every_stage() -> Scene {
     scene.submit("done", 1);
     scene.finish("done");
     scene.submit("runs", 1);
-    scene.apply("budget", Body::Check(Check { controller: "example.org/checks".into(), active: true }));
+    scene.apply(
+        "budget",
+        Body::Check(Check { controller: "example.org/checks".into(), active: true, ..Check::default() }),
+    );
     scene.edit_queue("main", |queue| queue.checks = vec![CheckRule { check: "budget".into(), on_flavors: Vec::new() }]);
     scene.submit("reserved", 2);
     scene.submit("large", 3);

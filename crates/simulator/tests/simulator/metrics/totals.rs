@@ -26,7 +26,10 @@ fn waiting_for_pods() -> Scene {
 fn each_wait_of_a_workload_is_measured_from_its_own_start() {
     let mut scene = waiting_for_pods();
     scene.submit_urgent("first", 4);
-    scene.apply("budget", Body::Check(Check { controller: "example.org/checks".into(), active: true }));
+    scene.apply(
+        "budget",
+        Body::Check(Check { controller: "example.org/checks".into(), active: true, ..Check::default() }),
+    );
     scene.edit_queue("main", |queue| queue.checks = vec![CheckRule { check: "budget".into(), on_flavors: Vec::new() }]);
     scene.submit("job", 4);
     scene.pass(Duration::from_millis(30_500));
