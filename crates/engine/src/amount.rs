@@ -34,6 +34,14 @@ impl Amount {
         }
     }
 
+    /// How many times `each`, which is positive, fits in this.
+    pub(crate) fn holds(self, each: Self) -> u64 {
+        match (u64::try_from(self.0), u64::try_from(each.0)) {
+            (Ok(free), Ok(each)) => free.checked_div(each).unwrap_or(u64::MAX),
+            _ => self.0.max(0).checked_div(each.0).and_then(|times| u64::try_from(times).ok()).unwrap_or(u64::MAX),
+        }
+    }
+
     /// Rounds as `as` does, but without its call to the runtime for amounts of an everyday size.
     pub(crate) fn to_f64(self) -> f64 {
         #[cold]

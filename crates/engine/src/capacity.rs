@@ -22,6 +22,8 @@ pub struct FlavorSpec {
     pub node_labels: Labels,
     pub taints: Vec<Taint>,
     pub tolerations: Vec<Toleration>,
+    /// With one, the engine places the pods on the nodes that have `node_labels`.
+    pub topology: Option<Name>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,6 +73,8 @@ pub struct QueueSpec {
     pub weight: f64,
     /// Whether the recent usage of local queues comes before every other key of the queue's order.
     pub orders_by_usage: bool,
+    /// Flavors on which pods are placed only after quota is reserved, since their nodes may not exist before.
+    pub placed_late: Vec<Name>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -165,6 +169,7 @@ impl Default for QueueSpec {
             preemption: PreemptionPolicy::default(),
             weight: 1.0,
             orders_by_usage: false,
+            placed_late: Vec::new(),
         }
     }
 }

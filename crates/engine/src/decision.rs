@@ -1,6 +1,6 @@
 //! What the engine decides, and why.
 
-use crate::{Amount, Charge, Name, Shared, Taint, Uid};
+use crate::{Amount, Charge, Mismatch, Name, Occupancy, Predecessor, Shared, Shortage, Siting, Taint, Uid};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -21,12 +21,24 @@ pub struct Assignment {
     pub pod_sets: Vec<PodSetAssignment>,
 }
 
+impl Assignment {
+    /// What it takes of the nodes, less what a predecessor takes for the same pod sets.
+    pub fn occupancies(&self, predecessor: Option<&Predecessor>) -> Vec<Occupancy> {
+        let own = self.pod_sets.iter().filter_map(|set| {
+            let (own, held) = (set.siting.occupancy()?, predecessor.and_then(|it| it.placed(&set.name)));
+            Some(held.map_or_else(|| own.clone(), |held| own.beyond(held)))
+        });
+        own.collect()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PodSetAssignment {
     pub name: Name,
     pub count: u32,
     /// For all `count` pods, sorted by resource.
     pub charges: Vec<Charge>,
+    pub siting: Siting,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +86,11 @@ pub enum Blocker {
         pod_set: Name,
         resource: Name,
     },
+    /// The pod set is to be placed, which takes one flavor with a topology. It would get these.
+    Unplaceable {
+        pod_set: Name,
+        flavors: Vec<Name>,
+    },
     Flavor {
         pod_set: Name,
         flavor: Name,
@@ -89,6 +106,9 @@ pub enum Obstacle {
     NodeLabels,
     /// The slice that this one replaces runs on that other flavor.
     RunsOn(Name),
+    Topology(Mismatch),
+    /// Said if the flavor's quota would do, or if the pods would not fit even with no placed workload in their way.
+    Room(Box<Shortage>),
     Quota {
         resource: Name,
         /// With what the workload's earlier pod sets take from the same flavor.

@@ -1,10 +1,14 @@
 //! The engine's state, and the calls that feed it.
 
+mod earmarks;
 mod excerpt;
 mod inquiries;
+mod nodes;
+mod placements;
 mod prospects;
 mod refusals;
 mod reviews;
+mod rivals;
 mod rounds;
 mod turns;
 mod wakes;
@@ -18,11 +22,15 @@ use crate::evictions::Evictions;
 use crate::forest::{Forest, TreeId};
 use crate::form::Flavors;
 use crate::hashing::HashMap;
+use crate::land::Land;
 use crate::namespaces::Namespaces;
 use crate::queue::{Queue, QueueId};
 use crate::{Charge, CohortSpec, FlavorSpec, Labels, Name, Policy, QueueSpec, Timestamp, Uid};
 
+pub(crate) use earmarks::Earmark;
+use earmarks::Earmarks;
 pub use inquiries::{Ahead, FlavorChoice, Offer, Supply};
+use nodes::Tidings;
 pub use turns::Turn;
 use workloads::Record;
 
@@ -47,6 +55,9 @@ pub struct Engine {
     paused: Vec<TreeId>,
     flavors: Flavors,
     flavor_users: HashMap<Name, BTreeSet<QueueId>>,
+    land: Land,
+    tidings: Tidings,
+    earmarks: Earmarks,
     namespaces: Namespaces,
     queues: Slab<Queue>,
     queue_ids: HashMap<Name, QueueId>,
@@ -56,6 +67,8 @@ pub struct Engine {
     evictions: Evictions,
     /// How many workloads have been sorted, judged or told in the current turn.
     effort: usize,
+    /// How many of the next turns have been put in order.
+    turns_in_order: usize,
     /// When each queue's grace ends.
     alarms: BTreeSet<(Timestamp, QueueId)>,
     tells_reasons: bool,
@@ -69,6 +82,9 @@ impl Engine {
             paused: Vec::new(),
             flavors: Flavors::default(),
             flavor_users: HashMap::default(),
+            land: Land::default(),
+            tidings: Tidings::default(),
+            earmarks: Earmarks::new(),
             namespaces: Namespaces::default(),
             queues: Slab::new(),
             queue_ids: HashMap::default(),
@@ -76,6 +92,7 @@ impl Engine {
             workloads: HashMap::default(),
             evictions: Evictions::default(),
             effort: 0,
+            turns_in_order: 0,
             alarms: BTreeSet::new(),
             tells_reasons: true,
         }
@@ -83,6 +100,7 @@ impl Engine {
 
     pub fn set_flavor(&mut self, name: Name, spec: FlavorSpec) {
         if self.flavors.get(&name) != Some(&spec) {
+            self.land.set_flavor(&name, Some(&spec));
             self.flavors.insert(name.clone(), spec);
             self.unsort_users_of(&name);
         }
@@ -90,6 +108,7 @@ impl Engine {
 
     pub fn remove_flavor(&mut self, name: &str) {
         if self.flavors.remove(name).is_some() {
+            self.land.set_flavor(&name.into(), None);
             self.unsort_users_of(name);
         }
     }
@@ -142,6 +161,7 @@ impl Engine {
     }
 
     fn withdraw(&mut self, id: QueueId) {
+        self.drop_earmarks_of(id, None);
         self.forest.detach(id, &mut self.queues);
         for flavor in self.queues[id].flavors() {
             if self.flavor_users.get_mut(flavor).is_some_and(|users| users.remove(&id) && users.is_empty()) {
@@ -221,7 +241,7 @@ impl Engine {
 
     /// Whether nothing is left to decide or to tell until the next change or [alarm](Self::next_alarm).
     pub fn is_at_rest(&self) -> bool {
-        self.forest.is_at_rest()
+        self.forest.is_at_rest() && !self.tidings.are_due()
     }
 
     /// In thousandths, rounded up; `i64::MAX` for a borrower of weight 0. Between a change to a queue or cohort and

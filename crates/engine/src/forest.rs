@@ -130,6 +130,11 @@ impl Forest {
         None
     }
 
+    /// The trees that have work to do, which lose their turns.
+    pub fn take_turns(&mut self) -> Vec<TreeId> {
+        std::iter::from_fn(|| self.next_turn()).collect()
+    }
+
     /// The tree whose turn it was goes next again.
     pub fn prolong_turn(&mut self, id: TreeId) {
         if std::mem::replace(&mut self.trees[id].has_turn, true) {

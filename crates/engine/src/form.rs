@@ -3,10 +3,10 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::hashing::HashMap;
-use crate::slices::tie;
-use crate::{Amount, FlavorSpec, Name, NodeConstraints, Obstacle, PodSetShape, Policy, QueueSpec, Shape};
+use crate::terms::Terms;
+use crate::{Amount, FlavorSpec, Name, NodeConstraints, Obstacle, PodSetShape, Policy, Shape};
 
-const PODS: &str = "pods";
+pub(crate) const PODS: &str = "pods";
 
 pub(crate) type Flavors = HashMap<Name, FlavorSpec>;
 
@@ -15,7 +15,7 @@ pub(crate) type Counts = SmallVec<[u32; 4]>;
 type PodSets = SmallVec<[usize; 2]>;
 
 /// Shapes that differ only in their amounts have the same form.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Form {
     pub defective: bool,
     pub parts: SmallVec<[Part; 1]>,
@@ -25,6 +25,8 @@ pub(crate) struct Form {
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Part {
     pub pod_sets: PodSets,
+    /// Its pods need nodes from the engine.
+    pub is_placed: bool,
     /// The pod set and the resource of each request that the queue refuses to count.
     pub uncovered: Vec<(usize, Name)>,
     pub choices: SmallVec<[Choice; 2]>,
@@ -78,7 +80,7 @@ impl Ask {
 }
 
 impl Form {
-    pub fn new(shape: &Shape, queue: &QueueSpec, flavors: &Flavors, policy: &Policy) -> Self {
+    pub fn new(shape: &Shape, terms: Terms, policy: &Policy) -> Self {
         let mut groups: SmallVec<[PodSets; 2]> = SmallVec::new();
         for (index, pod_set) in shape.pod_sets.iter().enumerate() {
             let same_group = |group: &&mut PodSets| shape.pod_sets[group[0]].group == pod_set.group;
@@ -87,7 +89,7 @@ impl Form {
                 None => groups.push(smallvec![index]),
             }
         }
-        let parts = groups.into_iter().map(|pod_sets| Part::new(pod_sets, shape, queue, flavors, policy)).collect();
+        let parts = groups.into_iter().map(|pod_sets| Part::new(pod_sets, shape, terms, policy)).collect();
         Self { defective: defect_of(shape).is_some(), parts }
     }
 
@@ -107,9 +109,9 @@ impl Form {
 }
 
 impl Part {
-    fn new(pod_sets: PodSets, shape: &Shape, queue: &QueueSpec, flavors: &Flavors, policy: &Policy) -> Self {
+    fn new(pod_sets: PodSets, shape: &Shape, terms: Terms, policy: &Policy) -> Self {
         let members = || pod_sets.iter().map(|&index| (index, &shape.pod_sets[index]));
-        let mut choices = SmallVec::new();
+        let (queue, mut choices) = (terms.queue, SmallVec::new());
         for (index, group) in queue.resource_groups.iter().enumerate() {
             let ask = |(resource, name): (usize, &Name)| {
                 let sources: SmallVec<_> =
@@ -118,10 +120,9 @@ impl Part {
             };
             let asks: SmallVec<_> = group.resources.iter().enumerate().filter_map(ask).collect();
             if !asks.is_empty() {
-                let suits = |flavor| members().all(|(_, it)| obstacles(&it.constraints, flavor).next().is_none());
-                let is_open = |flavor| pod_sets.iter().all(|&pod_set| tie(shape, pod_set, group, flavor).is_none());
-                let names = group.flavors.iter().map(|flavor| &flavor.flavor);
-                let eligible = names.map(|name| suits(flavors.get(name)) && is_open(name)).collect();
+                let suits =
+                    |flavor| pod_sets.iter().all(|&at| terms.obstacles((shape, at), group, flavor).next().is_none());
+                let eligible = group.flavors.iter().map(|flavor| suits(&flavor.flavor)).collect();
                 choices.push(Choice { group: index, eligible, asks });
             }
         }
@@ -134,7 +135,7 @@ impl Part {
                 }
             }
         }
-        Self { pod_sets, uncovered, choices }
+        Self { is_placed: members().any(|(_, pod_set)| terms.places(pod_set)), pod_sets, uncovered, choices }
     }
 }
 

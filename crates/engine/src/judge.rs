@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use slab::Slab;
 use smallvec::{SmallVec, smallvec};
 
 use crate::evictions::Evictions;
-use crate::form::{Choice, Counts, Form, full_counts, least_counts};
+use crate::form::{Choice, Counts, Form, Part, full_counts, least_counts};
+use crate::land::{Horizon, Land, Placed};
 use crate::ledger::{CellId, Ledger, NodeId, Peaks};
 use crate::line::{Rank, Starts, Want};
 use crate::namespaces::Namespaces;
@@ -15,12 +17,15 @@ use crate::preemption::{Demand, Short, Target};
 use crate::queue::Queue;
 use crate::{
     Amount, Assignment, BorrowWithinCohort, Charge, FlavorPreference, FlavorSearch, Fungibility, PodSetAssignment,
-    PodSetShape, Policy, Shape, Uid, Victims,
+    PodSetShape, Policy, Shape, Siting, Uid, Victims,
 };
 
-/// Every trial that it makes on the ledger is undone before it answers.
+/// Every trial that it makes on the ledger or the land is undone before it answers.
 pub(crate) struct Judge<'a, 'l> {
     pub ledger: &'l mut Ledger,
+    pub land: &'l mut Land,
+    /// On which objections are raised. Decisions are always for now.
+    pub horizon: Horizon,
     pub queues: &'a Slab<Queue>,
     pub namespaces: &'a Namespaces,
     pub policy: &'a Policy,
@@ -68,7 +73,9 @@ pub(crate) enum Finding {
     /// Some pod set has no flavor.
     #[default]
     NoFlavor,
-    /// Every pod set has flavors, but some are short of quota.
+    /// Every pod set has flavors, but no preemption would make room on their nodes.
+    NoRoom,
+    /// Every pod set has flavors, but some are short of quota or of nodes.
     Short,
     /// Short, but taken to fit, and so skipped in every round. Kueue does this under `PreemptionOverBorrowing` when one
     /// resource of a flavor needs victims and another, which counts as worse, only has to borrow.
@@ -84,18 +91,39 @@ pub(crate) struct Nomination<'a> {
     pub picks: SmallVec<[Pick; 2]>,
     pub claims: Claims,
     pub targets: Vec<Target<'a>>,
+    /// Where its pods go once its targets have left. Without targets for a shortage, once all placed workloads have.
+    pub placed: Placed,
     /// Amounts for which there was no room, even by preempting.
     pub refused: Vec<(Want, Amount)>,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Pick {
-    flavor: usize,
+    pub flavor: usize,
     borrow_level: u32,
     /// The first flavor that the search did not reach, or 0.
     resume_at: usize,
     /// The worst-rated resource needs no victims.
     seems_free: bool,
+}
+
+/// Which flavors each choice of a workload looks at.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    /// Those from this position on, or all if there is none.
+    From(&'a [usize]),
+    Only(&'a [Pick]),
+}
+
+impl Scope<'_> {
+    pub const ALL: Self = Self::From(&[]);
+
+    fn flavors(self, position: usize, choice: &Choice) -> Range<usize> {
+        match self {
+            Self::From(starts) => starts.get(position).copied().unwrap_or(0)..choice.eligible.len(),
+            Self::Only(picks) => picks.get(position).map_or(0..0, |pick| pick.flavor..pick.flavor + 1),
+        }
+    }
 }
 
 impl Nomination<'_> {
@@ -118,6 +146,7 @@ impl Nomination<'_> {
             name: pod_set.name.clone(),
             count,
             charges: Vec::with_capacity(pod_set.requests.len()),
+            siting: Siting::Anywhere,
         };
         let mut pod_sets: Vec<_> = applicant.shape.pod_sets.iter().zip(&self.counts).map(blank).collect();
         for (choice, pick) in applicant.form.choices().zip(&self.picks) {
@@ -173,8 +202,8 @@ impl Rating {
 
 impl<'a> Judge<'a, '_> {
     /// Tries the full pod counts, and then the largest smaller ones that fit or find victims.
-    pub fn nominate(&mut self, applicant: Applicant<'a>, resume: &[usize]) -> Nomination<'a> {
-        let full = self.try_counts(applicant, full_counts(applicant.shape), resume);
+    pub fn nominate(&mut self, applicant: Applicant<'a>, scope: Scope) -> Nomination<'a> {
+        let full = self.try_counts(applicant, full_counts(applicant.shape), scope);
         if full.is_viable() || applicant.shape.pod_sets.iter().all(|pod_set| pod_set.min_count.is_none()) {
             return full;
         }
@@ -186,7 +215,7 @@ impl<'a> Judge<'a, '_> {
         while low < high && total > 0 {
             let cut = low.midpoint(high);
             let counts = spare().map(|(full, spare)| full - (spare * cut / total) as u32).collect();
-            let partial = self.try_counts(applicant, counts, resume);
+            let partial = self.try_counts(applicant, counts, scope);
             if partial.is_viable() {
                 (high, best) = (cut, Some(partial));
             } else {
@@ -197,7 +226,7 @@ impl<'a> Judge<'a, '_> {
         best.unwrap_or(Nomination { refused, ..full })
     }
 
-    fn try_counts(&mut self, applicant: Applicant<'a>, counts: Counts, resume: &[usize]) -> Nomination<'a> {
+    fn try_counts(&mut self, applicant: Applicant<'a>, counts: Counts, scope: Scope) -> Nomination<'a> {
         let mut nomination = Nomination { counts, ..Nomination::default() };
         if applicant.form.defective {
             return nomination;
@@ -208,8 +237,8 @@ impl<'a> Judge<'a, '_> {
             }
             let made = nomination.picks.len();
             for (position, choice) in (made..).zip(&part.choices) {
-                let start = resume.get(position).copied().unwrap_or(0);
-                let Some(pick) = self.pick(applicant, (position, choice), start, &mut nomination) else {
+                let flavors = scope.flavors(position, choice);
+                let Some(pick) = self.pick(applicant, (position, part, choice), flavors, &mut nomination) else {
                     nomination.picks.truncate(made);
                     return nomination;
                 };
@@ -221,17 +250,30 @@ impl<'a> Judge<'a, '_> {
         }
         let claims = &nomination.claims.0;
         let short = claims.iter().filter(|&&(cell, amount)| amount > self.ledger.free(cell));
-        let short: Short = short.map(|claim| claim.0).collect();
-        if short.is_empty() {
-            nomination.finding = Finding::Fits;
-        } else if !applicant.with_care && nomination.picks.iter().all(|pick| pick.seems_free) {
-            nomination.finding = Finding::SeemsToFit;
-        } else {
-            let claims = Claims(claims.iter().filter(|claim| claim.1 > Amount::ZERO).copied().collect());
-            nomination.finding = Finding::Short;
-            nomination.targets = self.targets(&Demand::new(self.ledger, applicant, claims, short));
+        let mut short: Short = short.map(|claim| claim.0).collect();
+        let Ok(party) = self.party(applicant, &nomination) else {
+            return Nomination { finding: Finding::NoRoom, ..nomination };
+        };
+        if (short.is_empty() || (!applicant.with_care && nomination.picks.iter().all(|pick| pick.seems_free)))
+            && let Ok(placed) = self.land.place(&party.gangs, Horizon::Now)
+        {
+            let finding = if short.is_empty() { Finding::Fits } else { Finding::SeemsToFit };
+            return Nomination { finding, placed, ..nomination };
         }
-        nomination
+        if !(applicant.may_preempt && self.land.has_room(&party.gangs, Horizon::Vacated)) {
+            return Nomination { finding: Finding::NoRoom, ..nomination };
+        }
+        for cell in party.cells {
+            short.extend((!short.contains(&cell)).then_some(cell));
+        }
+        let claims = Claims(claims.iter().filter(|claim| claim.1 > Amount::ZERO).copied().collect());
+        let demand = Demand::new(self.ledger, applicant, claims, short).with_room_for(party.gangs);
+        let targets = self.targets(&demand);
+        let placed = match targets.is_empty() {
+            true => self.land.place(&demand.gangs, Horizon::Vacated).unwrap_or_default(),
+            false => self.place_after(&demand.gangs, &targets),
+        };
+        Nomination { finding: Finding::Short, targets, placed, ..nomination }
     }
 
     pub fn cell_at(&self, applicant: Applicant, choice: &Choice, flavor: usize, resource: usize) -> CellId {
@@ -245,18 +287,19 @@ impl<'a> Judge<'a, '_> {
         }
     }
 
-    /// Searches the flavors from `start` on, on top of what the nomination already claims.
+    /// Searches these flavors, on top of what the nomination already claims. Kueue looks at nodes only once it has
+    /// chosen, and so does this unless the applicant may not preempt.
     pub fn pick(
         &mut self,
         applicant: Applicant<'a>,
-        (position, choice): (usize, &Choice),
-        start: usize,
+        (position, part, choice): (usize, &Part, &Choice),
+        flavors: Range<usize>,
         nomination: &mut Nomination,
     ) -> Option<Pick> {
         let fungibility = applicant.queue.spec.fungibility;
         let merit = |rating: Rating| rating.merit(fungibility.preference);
         let mut best: Option<(Rating, Pick)> = None;
-        'flavors: for flavor in (start..choice.eligible.len()).filter(|&flavor| choice.eligible[flavor]) {
+        'flavors: for flavor in flavors.filter(|&flavor| choice.eligible[flavor]) {
             let (mut worst, mut pick) =
                 (Rating::BEST, Pick { flavor, borrow_level: 0, resume_at: 0, seems_free: true });
             for (index, ask) in choice.asks.iter().enumerate() {
@@ -269,6 +312,9 @@ impl<'a> Judge<'a, '_> {
                 let Some(rating) = rating else { continue 'flavors };
                 pick.borrow_level = pick.borrow_level.max(rating.borrow_level);
                 worst = std::cmp::min_by_key(worst, rating, |&rating| merit(rating));
+            }
+            if !(applicant.may_preempt || self.has_room_on(applicant, (part, choice, flavor), &nomination.counts)) {
+                continue;
             }
             pick.seems_free = worst.means == Means::Free;
             if worst.ends_search(fungibility) {

@@ -1,4 +1,4 @@
-//! Decides which workloads start, on which flavors, and which must yield.
+//! Decides which workloads start, on which flavors and nodes, and which must yield.
 //!
 //! The engine does no I/O and reads no clock: the same calls in the same order give the same decisions.
 
@@ -13,13 +13,17 @@ mod form;
 mod hashing;
 mod identity;
 mod judge;
+mod land;
 mod ledger;
 mod line;
 mod matching;
 mod namespaces;
 mod preemption;
 mod queue;
+mod siting;
 mod slices;
+mod terms;
+mod topology;
 mod tournament;
 mod workload;
 
@@ -30,6 +34,8 @@ pub use engine::{Admissions, Engine, Turn};
 pub use engine::{Ahead, FlavorChoice, Offer, Supply};
 pub use forest::statement::{Account, Balance, Statement};
 pub use identity::{Name, Shared, Timestamp, Uid};
+pub use land::Irreparable;
 pub use matching::*;
 pub use slices::{HeldPodSet, Predecessor, beyond};
+pub use topology::*;
 pub use workload::*;

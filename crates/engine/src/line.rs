@@ -292,6 +292,10 @@ impl Line {
         (self.classes[id].first, id)
     }
 
+    pub fn doubt_all(&mut self) {
+        self.reasons.in_doubt.extend(self.classes.iter().map(|(id, _)| id));
+    }
+
     pub fn retell(&mut self, id: ClassId) {
         let seats: Vec<Seat> = self.followers_of(id).chain([self.classes[id].first]).map(|rank| (rank, id)).collect();
         self.reasons.untold.extend(seats);
@@ -364,6 +368,11 @@ impl Line {
     pub fn park_the_rest(&mut self) {
         self.lanes.iter_mut().for_each(|(_, lane)| lane.cursor = None);
         self.reasons.in_doubt.extend(&self.reasons.fitting);
+    }
+
+    /// Of the [front](Self::front), or of an earlier workload that is in no class yet.
+    pub fn first_rank(&self, namespaces: &Namespaces) -> Option<Rank> {
+        self.front(namespaces).map(|(rank, _)| rank).into_iter().chain(self.unsorted.keys().next().copied()).min()
     }
 
     /// The first workload in line, parked or not, whose namespace may use the queue.

@@ -37,7 +37,10 @@ impl Selector {
 
 impl Requirement {
     pub fn matches(&self, labels: &Labels) -> bool {
-        let value = labels.get(&self.key);
+        self.accepts(labels.get(&self.key))
+    }
+
+    pub(crate) fn accepts(&self, value: Option<&Name>) -> bool {
         let numbers = || Some((value?.parse::<i64>().ok()?, self.values.first()?.parse::<i64>().ok()?));
         match self.operator {
             Operator::In => value.is_some_and(|value| self.values.contains(value)),
@@ -79,13 +82,13 @@ pub struct NodeConstraints {
 
 impl Taint {
     /// Whether it keeps pods off a node, rather than only discouraging them.
-    pub(crate) fn repels(&self) -> bool {
+    pub fn repels(&self) -> bool {
         self.effect == "NoSchedule" || self.effect == "NoExecute"
     }
 }
 
 impl Toleration {
-    pub(crate) fn tolerates(&self, taint: &Taint) -> bool {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
         let number = |text: &Name| text.parse::<i64>().ok().filter(|number| *text == *number.to_string());
         let numbers = || number(&taint.value).zip(number(&self.value));
         (self.effect.is_empty() || self.effect == taint.effect)

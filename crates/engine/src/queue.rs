@@ -7,7 +7,10 @@ use smallvec::SmallVec;
 
 use crate::forest::Place;
 use crate::line::Line;
-use crate::{Amount, Charge, Labels, Name, QueueSpec, QueueingStrategy, ResourceGroup, Standing, Timestamp, Uid};
+use crate::{
+    Amount, Charge, Labels, Name, Occupancy, QueueSpec, QueueingStrategy, ResourceGroup, Shared, Standing, Timestamp,
+    Uid,
+};
 
 pub(crate) type QueueId = usize;
 /// A flavor and resource, numbered within one queue. The number outlives changes to the spec and to the tree.
@@ -35,10 +38,21 @@ impl Tenure {
     };
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Holder {
     pub standing: Standing,
     pub uses: Uses,
+    placed: Option<Shared<Vec<Occupancy>>>,
+}
+
+impl Holder {
+    pub fn new(standing: Standing, uses: Uses, occupancies: Vec<Occupancy>) -> Self {
+        Self { standing, uses, placed: (!occupancies.is_empty()).then(|| Shared::new(occupancies)) }
+    }
+
+    pub fn occupancies(&self) -> &[Occupancy] {
+        self.placed.as_ref().map_or(&[], |placed| placed)
+    }
 }
 
 #[derive(Clone)]
@@ -152,6 +166,10 @@ impl Queue {
         &self.accounts
     }
 
+    pub fn account(&self, slot: Slot) -> &Charge {
+        &self.accounts[slot]
+    }
+
     pub fn adjust(&mut self, slot: Slot, change: Amount) {
         self.accounts[slot].amount += change;
     }
@@ -209,6 +227,7 @@ fn sort_alike(old: &QueueSpec, new: &QueueSpec) -> bool {
     };
     (old.strategy, old.orders_by_usage) == (new.strategy, new.orders_by_usage)
         && old.namespace_selector == new.namespace_selector
+        && old.placed_late == new.placed_late
         && old.resource_groups.len() == new.resource_groups.len()
         && old.resource_groups.iter().zip(&new.resource_groups).all(same_group)
 }

@@ -1,6 +1,6 @@
 //! A slice of an elastic job that takes the place of another: it keeps its flavors, and needs only the difference.
 
-use crate::{Amount, Charge, Name, Obstacle, ResourceGroup, Shape, Uid};
+use crate::{Amount, Charge, Name, Obstacle, Occupancy, ResourceGroup, Shape, Uid};
 
 /// The slice that a waiting one is to replace. The caller keeps this in step with what that slice holds.
 ///
@@ -19,6 +19,8 @@ pub struct HeldPodSet {
     pub count: u32,
     /// Each resource at most once. An amount of zero still ties the pod set to its flavor.
     pub charges: Vec<Charge>,
+    /// Where its pods run. They stay there, so only the pods [beyond](Occupancy::beyond) them need room.
+    pub placed: Option<Occupancy>,
 }
 
 impl Predecessor {
@@ -30,7 +32,12 @@ impl Predecessor {
     pub fn without_amounts(mut self) -> Self {
         let charges = self.pod_sets.iter_mut().flat_map(|pod_set| &mut pod_set.charges);
         charges.for_each(|charge| charge.amount = Amount::ZERO);
+        self.pod_sets.iter_mut().for_each(|pod_set| pod_set.placed = None);
         self
+    }
+
+    pub fn placed(&self, pod_set: &Name) -> Option<&Occupancy> {
+        self.pod_sets.iter().find(|held| held.name == *pod_set)?.placed.as_ref()
     }
 
     fn charges_of(&self, pod_set: &Name) -> &[Charge] {

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::{Amount, Name, NodeConstraints, Predecessor, Shared, Timestamp};
+use crate::{Amount, Amounts, Name, NodeConstraints, Occupancy, Predecessor, Shared, Timestamp, TopologyRequest};
 
 /// Where a workload stands in line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub struct Standing {
     pub queued_at: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PodSetShape {
     pub name: Name,
     /// Pods still to run: those that the job has given back are left out.
@@ -26,6 +26,16 @@ pub struct PodSetShape {
     pub constraints: NodeConstraints,
     /// Pod sets of one group take their flavors together.
     pub group: Option<Name>,
+    pub topology: Option<TopologyRequest>,
+    /// What one pod takes of a node, where that is not what it takes of quota.
+    pub on_node: Option<Amounts>,
+}
+
+impl PodSetShape {
+    /// What one pod takes of a node, other than one of its `pods`.
+    pub fn footprint(&self) -> &[(Name, Amount)] {
+        self.on_node.as_ref().unwrap_or(&self.requests)
+    }
 }
 
 /// Everything about a workload's pods that bears on admission. Workloads of equal shape are judged once.
@@ -66,6 +76,8 @@ pub struct Holding {
     pub standing: Standing,
     /// In any order. A flavor and resource may appear more than once.
     pub charges: Shared<Vec<Charge>>,
+    /// In any order. A pod set may appear more than once.
+    pub occupancies: Vec<Occupancy>,
     pub reserved_at: Timestamp,
     /// Its eviction has been decided, and its quota will come back once its pods are gone.
     pub evicted: bool,

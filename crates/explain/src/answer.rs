@@ -133,6 +133,24 @@ pub struct Blocker {
     pub resource: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quota: Option<Shortage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub room: Option<Room>,
+}
+
+/// What a flavor's nodes have for a pod set, in pods.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Room {
+    /// The level of which one domain must hold them all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub level: Option<String>,
+    /// The domain that `free` is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub roomiest: Option<String>,
+    pub needed: u32,
+    pub free: u32,
+    /// What would be free if no placed workload ran.
+    pub capacity: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use kuota_forecast::Forecast;
 use kuota_lifecycle::record::Workload;
 use kuota_lifecycle::{Case, Impediment, refusal_text};
 
-use crate::answer::{Blocker, Place, Shortage};
+use crate::answer::{Blocker, Place, Room, Shortage};
 use crate::units::{quantity, time};
 
 /// A tree that is not at rest by then is described as it stands.
@@ -78,12 +78,28 @@ pub(crate) fn of_engine(blocker: &engine::Blocker, entry: &Waiting) -> Blocker {
             (described.pod_set, described.resource) = (Some(pod_set.to_string()), Some(resource.to_string()));
             "ResourceNotCovered"
         }
+        Unplaceable { pod_set, .. } => {
+            described.pod_set = Some(pod_set.to_string());
+            "NoSingleTopology"
+        }
         Flavor { pod_set, flavor, obstacle } => {
             (described.pod_set, described.flavor) = (Some(pod_set.to_string()), Some(flavor.to_string()));
             match obstacle {
                 Obstacle::Taint(_) => "UntoleratedTaint",
                 Obstacle::NodeLabels => "NodeLabelsMismatch",
                 Obstacle::RunsOn(_) => "RunsOnAnotherFlavor",
+                Obstacle::Topology(_) => "TopologyMismatch",
+                Obstacle::Room(shortage) => {
+                    described.resource = shortage.lacking.as_ref().map(ToString::to_string);
+                    described.room = Some(Room {
+                        level: shortage.level.as_ref().map(ToString::to_string),
+                        roomiest: shortage.roomiest.as_ref().map(ToString::to_string),
+                        needed: shortage.needed,
+                        free: shortage.room,
+                        capacity: shortage.capacity,
+                    });
+                    "NoRoom"
+                }
                 Obstacle::Quota { resource, needed, free, capacity } => {
                     let [needed, free, capacity] = [needed, free, capacity].map(|amount| quantity(resource, *amount));
                     described.resource = Some(resource.to_string());

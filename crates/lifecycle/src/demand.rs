@@ -28,6 +28,8 @@ pub(crate) fn shape_of(workload: &Stored<Workload>, store: &Store, settings: &Se
             requests: counted(requests, settings).map(|(name, nanos)| (name.clone(), amount(&name, nanos))).collect(),
             constraints: pod.constraints,
             group: set.group.clone(),
+            topology: None,
+            on_node: None,
         }
     };
     let pod_sets = workload.pod_sets.iter().map(&mut shape_of_set).collect();

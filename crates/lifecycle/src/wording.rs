@@ -7,6 +7,7 @@ use std::time::Duration;
 use kuota_engine::{Amount, Blocker, Name, Obstacle, PreemptionRule, Refusal};
 
 use crate::record::is_counted_in_bytes;
+use crate::room_wording::{mismatch_text, shortage_text, unplaceable_text};
 
 const NEXT_CAUSE: &str = ". Also: ";
 
@@ -39,6 +40,15 @@ pub fn refusal_text(refusal: &Refusal, queue: &str, names_pod_sets: bool) -> Str
             Blocker::Flavor { pod_set, flavor, obstacle: Obstacle::RunsOn(own) } => {
                 format!("{}cannot grow on {flavor}, as it runs on {own}", scope(pod_set))
             }
+            Blocker::Flavor { pod_set, flavor, obstacle: Obstacle::Topology(mismatch) } => {
+                scope(pod_set) + &mismatch_text(mismatch, flavor)
+            }
+            Blocker::Flavor { pod_set, flavor, obstacle: Obstacle::Room(shortage) } => {
+                let lead = if shortage.capacity < shortage.needed { "" } else { "the quota is there, but " };
+                let scope = if names_pod_sets { format!("for pod set {pod_set}, ") } else { String::new() };
+                format!("{scope}{lead}{}", shortage_text(shortage, flavor))
+            }
+            Blocker::Unplaceable { pod_set, flavors } => scope(pod_set) + &unplaceable_text(flavors),
             Blocker::Uncovered { pod_set, resource } => {
                 format!("{}needs {resource}, for which ClusterQueue {queue} has no quota", scope(pod_set))
             }
@@ -116,7 +126,10 @@ pub(crate) fn duration_text(span: Duration) -> String {
 pub(crate) fn share_a_cause(left: &str, right: &str) -> bool {
     fn causes(text: &str) -> impl Iterator<Item = &str> {
         text.split(NEXT_CAUSE).map(|sentence| {
-            sentence.split_once("; ").filter(|_| sentence.contains(" free")).map_or(sentence, |(need, _)| need)
+            sentence
+                .split_once("; ")
+                .filter(|_| sentence.contains(" free") || sentence.contains(" room "))
+                .map_or(sentence, |(need, _)| need)
         })
     }
     causes(left).any(|cause| causes(right).any(|other| cause == other))

@@ -93,7 +93,7 @@ impl Jobs {
         let serial = if self.shapes == Shapes::Few { 0 } else { self.made.into() };
         let requests = vec![(CPU.into(), Amount::request(cpu)), (MEMORY.into(), Amount::request(memory + serial))];
         let constraints = NodeConstraints::default();
-        PodSetShape { name: "main".into(), count, min_count: None, requests, constraints, group: None }
+        PodSetShape { name: "main".into(), count, requests, constraints, ..PodSetShape::default() }
     }
 
     fn job(&mut self, queue: usize, priority: i32, pod_set: PodSetShape) -> Job {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::Engine;
 use crate::contest::Head;
-use crate::form::{Choice, Form, Part, least_counts, obstacles};
+use crate::form::{Choice, Form, Part, least_counts};
 use crate::judge::{Applicant, Judge};
+use crate::land::Horizon;
 use crate::ledger::Peaks;
 use crate::line::Rank;
-use crate::slices::tie;
+use crate::terms::Terms;
 use crate::{Amount, Blocker, CohortSpec, Name, Obstacle, QueueSpec, Standing, Uid, Waiting};
 
 /// The flavors of one resource group, of which some pod sets must take one.
@@ -93,11 +94,14 @@ impl Engine {
         self.forest.plant(&mut self.queues);
         let Some(queue) = self.queue_ids.get(&standing.queue).map(|&id| &self.queues[id]) else { return Vec::new() };
         let Some(place) = queue.place else { return Vec::new() };
-        let form = &Form::new(shape, &queue.spec, &self.flavors, &self.policy);
+        let terms = Terms { queue: &queue.spec, flavors: &self.flavors, land: &self.land };
+        let form = &Form::new(shape, terms, &self.policy);
         let (node, rank) = (place.node, Rank::new(Uid::default(), standing));
         let applicant = Applicant { node, queue, rank, shape, form, may_preempt: false, with_care: true, immune: None };
         let mut judge = Judge {
             ledger: &mut self.forest.trees[place.tree].ledger,
+            land: &mut self.land,
+            horizon: Horizon::Now,
             queues: &self.queues,
             namespaces: &self.namespaces,
             policy: &self.policy,
@@ -113,13 +117,14 @@ impl Engine {
         let Some(queue) = self.queue_ids.get(&standing.queue).map(|&id| &self.queues[id]) else { return Vec::new() };
         let Some(place) = queue.place else { return Vec::new() };
         let (ledger, counts) = (&self.forest.trees[place.tree].ledger, least_counts(shape));
+        let terms = Terms { queue: &queue.spec, flavors: &self.flavors, land: &self.land };
         let offer = |part: &Part, choice: &Choice, flavor: usize| {
             let group = &queue.spec.resource_groups[choice.group];
             let name = &group.flavors[flavor].flavor;
-            let obstacles = part.pod_sets.iter().flat_map(|&pod_set| {
-                let own = obstacles(&shape.pod_sets[pod_set].constraints, self.flavors.get(name));
-                own.chain(tie(shape, pod_set, group, name)).map(move |it| (pod_set, it))
-            });
+            let obstacles = part
+                .pod_sets
+                .iter()
+                .flat_map(|&pod_set| terms.obstacles((shape, pod_set), group, name).map(move |it| (pod_set, it)));
             let supplies = choice.asks.iter().map(|ask| {
                 let cell = ledger.cell_of(place.node, queue.slot(choice.group, flavor, ask.resource));
                 Supply {
@@ -131,7 +136,7 @@ impl Engine {
             });
             Offer { flavor: name.clone(), obstacles: obstacles.collect(), supplies: supplies.collect() }
         };
-        let form = Form::new(shape, &queue.spec, &self.flavors, &self.policy);
+        let form = Form::new(shape, terms, &self.policy);
         let choices = form.parts.iter().flat_map(|part| part.choices.iter().map(move |choice| (part, choice)));
         let describe = |(part, choice): (&Part, &Choice)| FlavorChoice {
             pod_sets: part.pod_sets.to_vec(),

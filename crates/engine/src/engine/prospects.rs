@@ -3,8 +3,10 @@
 use super::Engine;
 use crate::form::{Choice, Counts, Form, least_counts};
 use crate::judge::{Applicant, Claims, Judge};
+use crate::land::Horizon;
 use crate::ledger::{Peaks, ROOT};
 use crate::line::Rank;
+use crate::terms::Terms;
 use crate::{Blocker, Refusal, Shape, Uid, Waiting};
 
 /// A search for flavors that takes more trials gives the workload the benefit of the doubt.
@@ -13,6 +15,8 @@ const MOST_TRIALS: usize = 1024;
 impl Engine {
     /// What would keep the workload waiting even if nothing ran in its queue's cohort. `None` if it might fit, and
     /// while its queue or one of the queue's flavors is missing.
+    ///
+    /// A flavor that has no nodes at all is taken to get them.
     ///
     /// This decides nothing and charges nothing. It only lays out changed trees, as the next round would.
     pub fn lasting_refusal(&mut self, Waiting { standing, shape }: &Waiting) -> Option<Refusal> {
@@ -32,13 +36,16 @@ impl Engine {
         let replaces = shape.replaces.clone().map(|predecessor| Box::new(predecessor.without_amounts()));
         let whole = replaces.is_some().then(|| Shape { replaces, ..Shape::clone(shape) });
         let shape = whole.as_ref().unwrap_or(shape);
-        let form = &Form::new(shape, &queue.spec, &self.flavors, &self.policy);
+        let terms = Terms { queue: &queue.spec, flavors: &self.flavors, land: &self.land };
+        let form = &Form::new(shape, terms, &self.policy);
         let rank = Rank::new(Uid::default(), standing);
         let applicant =
             Applicant { node: ROOT, queue, rank, shape, form, may_preempt: false, with_care: true, immune: None };
         let (ledger, queues, namespaces) = (&mut tree.ledger.idle(queue.place?.node), &self.queues, &self.namespaces);
         let mut judge = Judge {
             ledger,
+            land: &mut self.land,
+            horizon: Horizon::Vacated,
             queues,
             namespaces,
             policy: &self.policy,
@@ -48,6 +55,9 @@ impl Engine {
         let blockers = judge.objections(applicant, &self.flavors).blockers;
         if blockers.is_empty() {
             return None;
+        }
+        if judge.is_without_room(applicant) || blockers.iter().any(|it| matches!(it, Blocker::Unplaceable { .. })) {
+            return Some(Refusal { blockers });
         }
         // Each pod set takes the first flavor with room, so a busier queue may find a way that an idle one misses.
         let mut search = Search { judge: &judge, applicant, counts: least_counts(shape), trials: 0 };

@@ -2,10 +2,11 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::form::{Choice, Flavors, Part, Source, defect_of, least_counts, obstacles};
+use crate::form::{Choice, Flavors, Part, Source, defect_of, least_counts};
 use crate::hashing::digester;
 use crate::judge::{Applicant, Judge, Nomination};
-use crate::slices::tie;
+use crate::land::Horizon;
+use crate::terms::Terms;
 use crate::{Amount, Blocker, Obstacle};
 
 /// What the queue's quota and flavors have against a shape.
@@ -34,8 +35,9 @@ impl<'a> Judge<'a, '_> {
             for flavor in 0..choice.eligible.len() {
                 self.object_to(applicant, (part, choice, flavor), &nomination, flavors, (&mut blockers, &mut lasting));
             }
-            match self.pick(applicant, (0, choice), 0, &mut nomination) {
+            match self.pick(applicant, (0, part, choice), 0..choice.eligible.len(), &mut nomination) {
                 Some(pick) => {
+                    nomination.picks.push(pick);
                     blockers.truncate(earlier);
                     self.claim(applicant, choice, pick, &mut nomination);
                 }
@@ -50,12 +52,37 @@ impl<'a> Judge<'a, '_> {
                 None => {}
             }
         }
+        if blockers.is_empty() {
+            blockers.extend(self.object_to_party(applicant, &nomination));
+        }
         Objections { blockers, lasting: lasting.finish() }
     }
 
+    /// Each pod set may have room alone, and yet not beside the others.
+    fn object_to_party(&mut self, applicant: Applicant<'a>, nomination: &Nomination) -> Option<Blocker> {
+        let mut gangs = match self.party(applicant, nomination) {
+            Ok(party) => party.gangs,
+            Err(blocker) => return Some(blocker),
+        };
+        gangs.retain(|gang| self.counts_nodes_of(gang.flavor));
+        let stuck = self.land.place(&gangs, self.horizon).err()?;
+        let (pod_set, flavor) = (gangs[stuck].workers.1.name.clone(), gangs[stuck].flavor.clone());
+        Some(Blocker::Flavor { pod_set, flavor, obstacle: self.land.obstacle(&gangs[..=stuck], self.horizon) })
+    }
+
+    /// Whether some pod set finds room on none of the flavors that it may use.
+    pub(super) fn is_without_room(&mut self, applicant: Applicant<'a>) -> bool {
+        let counts = least_counts(applicant.shape);
+        let mut choices = applicant.form.parts.iter().flat_map(|it| it.choices.iter().map(move |one| (it, one)));
+        choices.any(|(part, choice)| {
+            let mut flavors = (0..choice.eligible.len()).filter(|&flavor| choice.eligible[flavor]);
+            flavors.all(|flavor| !self.has_room_on(applicant, (part, choice, flavor), &counts))
+        })
+    }
+
     fn object_to(
-        &self,
-        applicant: Applicant,
+        &mut self,
+        applicant: Applicant<'a>,
         (part, choice, flavor): (&Part, &Choice, usize),
         earlier: &Nomination,
         flavors: &Flavors,
@@ -71,15 +98,16 @@ impl<'a> Judge<'a, '_> {
         name.hash(lasting);
         if !choice.eligible[flavor] {
             // Its quota is beside the point, since these pods could not use it.
+            let terms = Terms { queue: &applicant.queue.spec, flavors, land: self.land };
             for &pod_set in &part.pod_sets {
-                let tie = tie(applicant.shape, pod_set, group, name);
-                for obstacle in obstacles(&pod_sets[pod_set].constraints, flavors.get(name)).chain(tie) {
+                for obstacle in terms.obstacles((applicant.shape, pod_set), group, name) {
                     obstacle.hash(lasting);
                     blockers.push(blocker(pod_set, obstacle));
                 }
             }
             return;
         }
+        let without_quota = blockers.len();
         for ask in &choice.asks {
             let cell = self.cell_at(applicant, choice, flavor, ask.resource);
             let (own, capacity) = (ask.amount(applicant.shape, &earlier.counts), self.ledger.cell(cell).capacity);
@@ -90,6 +118,13 @@ impl<'a> Judge<'a, '_> {
                 let source = ask.sources.iter().find(asks).unwrap_or(&ask.sources[0]);
                 let resource = group.resources[ask.resource].clone();
                 blockers.push(blocker(source.pod_set, Obstacle::Quota { resource, needed, free, capacity }));
+            }
+        }
+        if let Some(gang) = self.gang_on(applicant, (part, choice, flavor), &earlier.counts) {
+            let never = !self.land.has_room(&[gang], Horizon::Vacated);
+            never.hash(lasting);
+            if never || (blockers.len() == without_quota && !self.land.has_room(&[gang], self.horizon)) {
+                blockers.push(blocker(gang.workers.0, self.land.obstacle(&[gang], self.horizon)));
             }
         }
     }

@@ -9,6 +9,7 @@ use crate::contest::Head;
 use crate::forest::TreeId;
 use crate::hashing::{HashMap, digest};
 use crate::judge::Judge;
+use crate::land::Horizon;
 use crate::ledger::{NodeId, Peaks};
 use crate::line::{Basis, ClassId, Grace, Outlook, Seat, Stall};
 use crate::{Blocker, Decision, Refusal, Shared};
@@ -60,10 +61,11 @@ impl Engine {
     /// Picks out the few whose reasons may have changed.
     fn plan_review(&mut self, id: TreeId, node: NodeId) {
         let (paused, queue) = (self.is_paused(), self.queue_at(id, node));
-        let tree = &self.forest.trees[id];
-        if tree.cyclic {
+        if self.forest.trees[id].cyclic {
             self.queues[queue].line.stall = None;
+            self.drop_earmarks_of(queue, None);
         }
+        let tree = &self.forest.trees[id];
         let stalled = self.queues[queue].line.stall.map(|stall| stall.seat);
         let outlook = Outlook { ledger: &tree.ledger, node, queue: &self.queues[queue], lowest_borrower: &|| None };
         let held_up =
@@ -141,6 +143,7 @@ impl Engine {
 
     /// `own_stall` is given for the stalled head itself.
     pub(super) fn reason(&mut self, id: TreeId, head: Head, own_stall: Option<Stall>) -> Reason {
+        let mark = self.suppose_earmarks(|own, _| own == Some(id));
         let (paused, queue, tree) = (self.is_paused(), &self.queues[head.queue], &mut self.forest.trees[id]);
         let (line, class) = (&queue.line, head.seat.1);
         let only = |blocker: Blocker| Objections {
@@ -159,6 +162,8 @@ impl Engine {
             let (ledger, queues, namespaces) = (&mut tree.ledger, &self.queues, &self.namespaces);
             let mut judge = Judge {
                 ledger,
+                land: &mut self.land,
+                horizon: Horizon::Now,
                 queues,
                 namespaces,
                 policy: &self.policy,
@@ -167,6 +172,7 @@ impl Engine {
             };
             judge.objections(judge.applicant(head), &self.flavors)
         };
+        self.land.undo(mark);
         let fits = objections.blockers.is_empty();
         if fits {
             let overlooked = line.overlooked.contains(&class);

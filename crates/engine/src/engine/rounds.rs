@@ -5,16 +5,18 @@ use std::hash::{Hash, Hasher};
 
 use slab::Slab;
 
-use super::{Admissions, Engine};
+use super::{Admissions, Earmark, Engine};
 use crate::contest::{Head, Outcome, Verdict};
 use crate::forest::TreeId;
 use crate::form::Form;
 use crate::hashing::digester;
 use crate::judge::Judge;
+use crate::land::Horizon;
 use crate::ledger::{Ledger, NodeId, Peaks};
 use crate::line::{Origin, Outlook, Rank, Seat, Stall};
 use crate::preemption::Ceiling;
 use crate::queue::{Queue, QueueId};
+use crate::terms::Terms;
 use crate::{Decision, Shared, Timestamp};
 
 /// How many workloads one call sorts into classes, or tells why they wait.
@@ -32,7 +34,9 @@ impl Engine {
     pub fn round(&mut self, now: Timestamp, decisions: &mut Vec<Decision>) {
         self.forest.plant(&mut self.queues);
         self.ring_alarms(now);
-        let Some(tree) = self.forest.next_turn() else { return };
+        self.spread_tidings(now);
+        self.order_rivals();
+        let Some(tree) = self.forest.next_turn() else { return self.turns_in_order = 0 };
         if self.sort_arrivals(tree) {
             if self.rouse(tree) {
                 self.play(tree, now, decisions);
@@ -43,11 +47,12 @@ impl Engine {
         self.effort += 1;
         let done = self.forest.trees[tree].agenda.is_done();
         // While admissions are rationed, the order of turns decides who gets them.
-        if !done && self.effort < TURN && self.admissions == Admissions::Open {
+        if !done && self.effort < TURN && self.admissions == Admissions::Open && self.first_to_place(tree).is_none() {
             return self.forest.prolong_turn(tree);
         }
         self.effort = 0;
         self.forest.end_turn(tree);
+        self.turns_in_order = if self.forest.is_at_rest() { 0 } else { self.turns_in_order.saturating_sub(1) };
     }
 
     pub(super) fn queue_at(&self, tree: TreeId, node: NodeId) -> QueueId {
@@ -58,6 +63,8 @@ impl Engine {
         let ledger = &mut self.forest.trees[tree].ledger;
         Judge {
             ledger,
+            land: &mut self.land,
+            horizon: Horizon::Now,
             queues: &self.queues,
             namespaces: &self.namespaces,
             policy: &self.policy,
@@ -99,7 +106,8 @@ impl Engine {
                 .orders_by_usage
                 .then(|| Shared::new((standing.namespace.clone(), standing.local_queue.clone()))),
         };
-        let form = || Form::new(shape, &queue.spec, &self.flavors, &self.policy);
+        let form =
+            || Form::new(shape, Terms { queue: &queue.spec, flavors: &self.flavors, land: &self.land }, &self.policy);
         waiter.class = Some(queue.line.sort(arrival, shape, origin, form));
     }
 
@@ -132,6 +140,7 @@ impl Engine {
             }
         }
         moves.into_iter().for_each(|(id, advance)| self.queues[id].line.advance(advance));
+        spent.iter().for_each(|&(_, id)| self.drop_earmarks_of(id, None));
         let agenda = &mut self.forest.trees[tree].agenda;
         for (node, id) in spent {
             let line = &mut self.queues[id].line;
@@ -158,7 +167,9 @@ impl Engine {
         let heads = self.heads(tree);
         self.effort += heads.len();
         let mut admissions = self.admissions;
+        let mark = self.suppose_earmarks(|own, _| own == Some(tree));
         let outcomes = self.judge(tree).contest(&heads, &mut admissions);
+        self.land.undo(mark);
         self.admissions = admissions;
 
         let continues = !self.forest.trees[tree].agenda.idle_rounds.is_empty();
@@ -204,6 +215,15 @@ impl Engine {
         decisions: &mut Vec<Decision>,
     ) -> bool {
         let (workload, strict) = (seat.0.uid, self.queues[id].is_strict());
+        self.drop_earmarks_of(id, Some(workload));
+        match &verdict {
+            Verdict::Preempt { awaited, wanted, .. } if !wanted.is_empty() => {
+                let earmark = Earmark { wanted: wanted.clone(), victims: awaited.clone(), line: Some(id) };
+                self.set_earmark(workload, Some(earmark));
+            }
+            Verdict::Paused | Verdict::Skipped { .. } => {}
+            _ => self.set_earmark(workload, None),
+        }
         let (line, agenda) = (&mut self.queues[id].line, &mut self.forest.trees[tree].agenda);
         let fresh = Stall { seat, awaited_victims: None, circling: true };
         let stall = line.stall.insert(line.stall.filter(|stall| continues && stall.seat == seat).unwrap_or(fresh));
@@ -216,8 +236,8 @@ impl Engine {
                 decisions.push(Decision::Reserve { workload, queue, assignment: Shared::new(assignment) });
                 true
             }
-            Verdict::Preempt { victims, awaited } => {
-                stall.awaited_victims = Some(awaited);
+            Verdict::Preempt { victims, awaited, .. } => {
+                stall.awaited_victims = Some(u32::try_from(awaited.len()).unwrap_or(u32::MAX));
                 line.resume = None;
                 if !strict {
                     line.preemptor = Some(workload);

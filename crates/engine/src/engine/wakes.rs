@@ -16,11 +16,11 @@ const GRACE: Duration = Duration::from_secs(300);
 impl Engine {
     /// When [`round`](Self::round) is next to be called even though the engine is at rest.
     pub fn next_alarm(&self) -> Option<Timestamp> {
-        self.alarms.first().map(|&(at, _)| at)
+        self.alarms.first().map(|&(at, _)| at).into_iter().chain(self.tidings.alarm()).min()
     }
 
     pub(super) fn ring_alarms(&mut self, now: Timestamp) {
-        while self.next_alarm().is_some_and(|at| at <= now)
+        while self.alarms.first().is_some_and(|&(at, _)| at <= now)
             && let Some((at, id)) = self.alarms.pop_first()
         {
             let Some(queue) = self.queues.get_mut(id).filter(|queue| queue.line.grace == Grace::Until(at)) else {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::Engine;
 use super::reviews::Told;
+use crate::land::Touched;
 use crate::line::{ClassId, Rank};
 use crate::queue::{Holder, QueueId, Tenure};
 use crate::{Amount, Assignment, Holding, Timestamp, Uid, Waiting, beyond};
@@ -77,7 +78,7 @@ impl Engine {
         let id = self.queue_named(&holding.standing.queue);
         let queue = &mut self.queues[id];
         let slots = queue.accounts().len();
-        let holder = Holder { uses: queue.uses_of(holding.charges.iter()), standing: holding.standing };
+        let holder = Holder::new(holding.standing, queue.uses_of(holding.charges.iter()), holding.occupancies);
         if queue.accounts().len() > slots {
             self.forest.fell(queue.place, &mut self.queues);
         }
@@ -86,8 +87,7 @@ impl Engine {
 
         if let Some(Record { queue, state: State::Holding(former) }) = self.workloads.get(&workload).map(Box::as_ref)
             && (*queue, former.staying) == (id, staying)
-            && let Some(held) = self.queues[id].holders.get(former)
-            && (&held.standing, &held.uses) == (&holder.standing, &holder.uses)
+            && self.queues[id].holders.get(former) == Some(&holder)
         {
             return self.retenure(workload, |former| *former = tenure);
         }
@@ -109,6 +109,7 @@ impl Engine {
     /// Returns the queue that it was in.
     fn take_out(&mut self, workload: Uid) -> Option<QueueId> {
         let Record { queue: id, state } = *self.workloads.remove(&workload)?;
+        self.set_earmark(workload, None);
         match state {
             State::Waiting(waiter) => {
                 self.leave_line(id, workload, &waiter);
@@ -121,6 +122,12 @@ impl Engine {
                     let agenda = self.forest.agenda(place.tree);
                     (agenda.wake, agenda.freed) = (true, true);
                 }
+                let mut touched = Touched::new();
+                for occupancy in holder.occupancies() {
+                    self.land.occupy(occupancy, false);
+                    self.land.touch(occupancy, &mut touched);
+                }
+                self.wake_users(&touched, None);
             }
         }
         Some(id)
@@ -136,6 +143,7 @@ impl Engine {
 
     fn put_in(&mut self, id: QueueId, tenure: Tenure, holder: Holder) {
         self.charge(id, holder.uses.iter().copied());
+        holder.occupancies().iter().for_each(|occupancy| self.land.occupy(occupancy, true));
         self.queues[id].seat(tenure, holder);
     }
 
@@ -167,7 +175,8 @@ impl Engine {
             Some(predecessor) => self.queues[id].uses_of(beyond(charges, predecessor.charges()).iter()),
             None => self.queues[id].uses_of(charges),
         };
-        self.put_in(id, tenure, Holder { standing: waiter.waiting.standing, uses });
+        let occupancies = assignment.occupancies(waiter.waiting.shape.replaces.as_deref());
+        self.put_in(id, tenure, Holder::new(waiter.waiting.standing, uses, occupancies));
     }
 
     /// Moves a holder in the order of victims.

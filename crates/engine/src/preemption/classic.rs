@@ -40,9 +40,10 @@ impl<'a> Judge<'a, '_> {
             &[true, false]
         };
         passes.iter().find_map(|&may_borrow| {
-            let mark = self.ledger.mark();
+            let marks = (self.ledger.mark(), self.land.mark());
             let targets = self.evict_in_order(demand, &sources, may_borrow);
-            self.ledger.undo(mark);
+            self.ledger.undo(marks.0);
+            self.land.undo(marks.1);
             targets
         })
     }
@@ -111,10 +112,10 @@ impl<'a> Judge<'a, '_> {
                 Relation::Rival | Relation::Debtor => PreemptionRule::InCohortReclamation,
             };
             let target = Target::new(source.node, candidates.next()?, rule);
-            target.suppose_gone(self.ledger);
+            demand.suppose(&target, false, self.ledger, self.land);
             targets.push(target);
-            if demand.is_met(self.ledger, may_borrow) {
-                return Some(demand.spare_needless(self.ledger, targets, may_borrow));
+            if demand.is_met(self.ledger, self.land, may_borrow) {
+                return Some(demand.spare_needless((self.ledger, self.land), targets, may_borrow));
             }
             turns.extend(turn(index, &mut streams[index]));
         }

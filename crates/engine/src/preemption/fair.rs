@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Candidate, Candidates, Demand, Target};
 use crate::judge::Judge;
+use crate::land::Land;
 use crate::ledger::{Ledger, NodeId, ROOT, Share};
 use crate::queue::Tenure;
 use crate::{Amount, FairSharingStrategy, PreemptionRule, Victims};
@@ -23,6 +24,7 @@ struct Standing {
 
 struct Search<'a, 'd, 'l> {
     ledger: &'l mut Ledger,
+    land: &'l mut Land,
     demand: &'d Demand<'a>,
     nodes: Vec<Standing>,
     targets: Vec<Target<'a>>,
@@ -45,23 +47,23 @@ impl<'a> Judge<'a, '_> {
             return self.own_targets(demand);
         }
 
-        let mut search = Search::new(self.ledger, demand);
+        let mut search = Search::new(self.ledger, self.land, demand);
         let first = strategies.first().copied().unwrap_or(FairSharingStrategy::LessThanOrEqualToFinalShare);
         let met = match search.by_first_strategy(streams, first) {
             Ok(()) => true,
             Err(passed_over) => strategies.len() != 1 && search.by_initial_share(&passed_over),
         };
         search.count_applicant(false);
-        met.then(|| demand.spare_needless(search.ledger, search.targets, true))
+        met.then(|| demand.spare_needless((search.ledger, search.land), search.targets, true))
     }
 }
 
 impl<'a, 'd, 'l> Search<'a, 'd, 'l> {
     /// Shares are measured as if the applicant were admitted.
-    fn new(ledger: &'l mut Ledger, demand: &'d Demand<'a>) -> Self {
+    fn new(ledger: &'l mut Ledger, land: &'l mut Land, demand: &'d Demand<'a>) -> Self {
         let mut nodes = vec![Standing::default(); ledger.node_count()];
         ledger.path(demand.applicant.node).for_each(|node| nodes[node].applicants = true);
-        let mut search = Self { ledger, demand, nodes, targets: Vec::new() };
+        let mut search = Self { ledger, land, demand, nodes, targets: Vec::new() };
         search.count_applicant(true);
         search
     }
@@ -151,11 +153,11 @@ impl<'a, 'd, 'l> Search<'a, 'd, 'l> {
 
     /// Returns whether that meets the demand.
     fn evict(&mut self, target: Target<'a>) -> bool {
-        target.suppose_gone(self.ledger);
+        self.demand.suppose(&target, false, self.ledger, self.land);
         self.ledger.path(target.node).for_each(|node| self.nodes[node].measured = None);
         self.targets.push(target);
         self.count_applicant(false);
-        let met = self.demand.is_met(self.ledger, true);
+        let met = self.demand.is_met(self.ledger, self.land, true);
         self.count_applicant(true);
         met
     }

@@ -48,8 +48,16 @@ pub fn labels(pairs: &[(&str, &str)]) -> Labels {
 pub fn pod_set(name: &str, count: u32, requests: &[(&str, i128)]) -> PodSetShape {
     let mut requests: Vec<(Name, _)> = requests.iter().map(|&(name, it)| (name.into(), Amount::request(it))).collect();
     requests.sort();
-    let constraints = NodeConstraints::default();
-    PodSetShape { name: name.into(), count, min_count: None, requests, constraints, group: None }
+    PodSetShape { name: name.into(), count, requests, ..PodSetShape::default() }
+}
+
+pub const LEVELS: [&str; 3] = ["block", "rack", HOSTNAME];
+
+/// `b1r2h3` is in rack `b1r2` of block `b1`.
+pub fn node(name: &str, cpu: i128) -> NodeSpec {
+    let labels = labels(&[("block", &name[..2]), ("rack", &name[..4]), (HOSTNAME, name)]);
+    let allocatable = vec![("cpu".into(), Amount::request(cpu)), ("pods".into(), Amount::request(110))];
+    NodeSpec::new(labels, Vec::new(), allocatable, true)
 }
 
 /// The cluster stamps it with the time of its submission.

@@ -237,7 +237,9 @@ impl Cluster {
     pub fn check_round(&self, decisions: &[Decision]) {
         for decision in decisions {
             match decision {
-                Decision::Preempt { preemptor, victims } => self.check_victims(*preemptor, victims),
+                Decision::Preempt { preemptor, victims } => {
+                    self.check_victims(*preemptor, victims, decisions.len() > 1);
+                }
                 Decision::Wait { workload, refusal } => {
                     let State::Waiting { .. } = &self.jobs[workload].state else { panic!("{workload} does not wait") };
                     assert!(!refusal.blockers.is_empty());
@@ -248,7 +250,7 @@ impl Cluster {
     }
 
     /// The policies allow each victim, and for some choice of counts and flavors all are needed and they are enough.
-    fn check_victims(&self, preemptor: Uid, victims: &[Victim]) {
+    fn check_victims(&self, preemptor: Uid, victims: &[Victim], shares_round: bool) {
         let waiting = &self.jobs[&preemptor].waiting;
         let (ours, policy) = (&waiting.standing, self.queues[&waiting.standing.queue].0.preemption);
         for victim in victims {
@@ -269,19 +271,33 @@ impl Cluster {
         }
         let named: BTreeSet<Uid> = victims.iter().map(|victim| victim.workload).collect();
         let books = Books::without(self, &named);
-        let ways: Vec<Usage> =
-            counts_of(&waiting.shape).iter().flat_map(|counts| books.ways(waiting, counts)).collect();
-        let fits =
-            |gone: &BTreeSet<Uid>, way, may_borrow| Books::without(self, gone).has_room(&ours.queue, way, may_borrow);
+        let counts = counts_of(&waiting.shape);
+        let ways: Vec<_> =
+            counts.iter().flat_map(|it| books.ways(waiting, it).into_iter().map(move |way| (it, way))).collect();
+        let fits = |gone: &BTreeSet<Uid>, (counts, way): &(&Vec<u32>, Usage), may_borrow| {
+            let has_quota = Books::without(self, gone).has_room(&ours.queue, way, may_borrow);
+            if has_quota { self.has_nodes_on(way, &waiting.shape, counts, gone) } else { Some(false) }
+        };
         // It may count on workloads that were evicted before, which are not named again.
         let all: BTreeSet<Uid> = named.iter().copied().chain(self.evicted()).collect();
         let is_minimal = |way, may_borrow| {
-            let is_needed = |victim| !fits(&(&named - &BTreeSet::from([victim])), way, may_borrow);
-            fits(&all, way, may_borrow) && named.iter().copied().all(is_needed)
+            let is_needed = |victim| fits(&(&named - &BTreeSet::from([victim])), way, may_borrow) != Some(true);
+            // Nodes that another head takes in this round, or that are kept for it, can make one more victim necessary.
+            let is_contested = !self.nodes.specs.is_empty() && (shares_round || self.has_other_preemptor(preemptor));
+            fits(&all, way, may_borrow) != Some(false) && (is_contested || named.iter().copied().all(is_needed))
         };
         // Without fair sharing a preemptor may take victims so as not to borrow.
         let minimal = |way| is_minimal(way, true) || (self.policy.fair_sharing.is_none() && is_minimal(way, false));
         assert!(!named.is_empty() && ways.iter().any(minimal), "{preemptor} has too many or too few in {victims:?}");
+    }
+
+    fn has_other_preemptor(&self, own: Uid) -> bool {
+        self.waiting().any(|(uid, _)| uid != own && self.preemptions.contains_key(&uid))
+    }
+
+    fn has_nodes_on(&self, way: &Usage, shape: &Shape, counts: &[u32], gone: &BTreeSet<Uid>) -> Option<bool> {
+        let answers = way.keys().map(|(flavor, _)| self.has_nodes_for(shape, counts, flavor, gone));
+        answers.collect::<Option<Vec<_>>>().map(|answers| answers.into_iter().all(|has| has))
     }
 
     /// Usage is what the stored workloads hold, everyone has been told why, and whoever fits has a true excuse.
@@ -292,6 +308,7 @@ impl Cluster {
             usage.retain(|_, amount| *amount != 0);
             assert_eq!(usage_of(&self.engine.usage(name)), usage, "usage of {name}");
         }
+        self.check_charts();
         for (uid, Job { waiting, .. }) in self.waiting() {
             let Some((spec, true)) = self.queues.get(&waiting.standing.queue) else { continue };
             let (blockers, queue) = (self.blockers(uid), &waiting.standing.queue);
@@ -306,10 +323,14 @@ impl Cluster {
                 assert_eq!(blockers, [expected], "{uid}");
                 continue;
             }
-            let ways = books.ways(waiting, &counts_of(&waiting.shape)[0]);
+            let least = &counts_of(&waiting.shape)[0];
+            let ways = books.ways(waiting, least);
             let with_room = ways.iter().filter(|way| books.has_room(queue, way, true)).count();
             // Pod sets take their flavors one after another, which may miss a combination that has room.
             let fits = with_room > 0 && (waiting.shape.pod_sets.len() == 1 || with_room == ways.len());
+            let has_nodes = |way| self.has_nodes_on(way, &waiting.shape, least, &BTreeSet::new()) == Some(true);
+            let is_kept = !self.nodes.specs.is_empty() && !self.evicted().is_empty() && self.has_other_preemptor(uid);
+            let fits = fits && !is_kept && ways.iter().any(|way| books.has_room(queue, way, true) && has_nodes(way));
             match blockers {
                 [Blocker::AwaitingVictims { .. }] => assert!(!self.evicted().is_empty(), "{uid} awaits nobody"),
                 [Blocker::BehindEarlierWorkload] => {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use kuota_engine::*;
 
+use crate::nodes::Nodes;
+
 #[derive(Clone, Debug)]
 pub struct Job {
     pub waiting: Waiting,
@@ -21,7 +23,8 @@ impl Job {
         let State::Holding { assignment, since, evicted, .. } = &self.state else { return None };
         let held = self.waiting.shape.replaces.iter().flat_map(|predecessor| predecessor.charges());
         let charges = Shared::new(beyond(assignment.pod_sets.iter().flat_map(|it| &it.charges), held));
-        Some(Holding { standing: self.waiting.standing.clone(), charges, reserved_at: *since, evicted: *evicted })
+        let (standing, occupancies) = (self.waiting.standing.clone(), assignment.occupancies(None));
+        Some(Holding { standing, charges, occupancies, reserved_at: *since, evicted: *evicted })
     }
 }
 
@@ -31,6 +34,7 @@ pub struct Cluster {
     pub policy: Policy,
     pub now: Timestamp,
     pub flavors: BTreeMap<Name, FlavorSpec>,
+    pub nodes: Nodes,
     pub cohorts: BTreeMap<Name, CohortSpec>,
     pub queues: BTreeMap<Name, (QueueSpec, bool)>,
     pub namespaces: BTreeMap<Name, Labels>,
@@ -49,6 +53,7 @@ impl Cluster {
             policy,
             now: Timestamp::from_seconds(1_000),
             flavors: BTreeMap::new(),
+            nodes: Nodes::default(),
             cohorts: BTreeMap::new(),
             queues: BTreeMap::new(),
             namespaces: BTreeMap::new(),
@@ -190,6 +195,7 @@ impl Cluster {
             Decision::Wait { workload, refusal } => set(workload, State::Waiting { told: Some(refusal.clone()) }),
             Decision::Reserve { workload, assignment, .. } => {
                 self.check_admission(*workload, assignment);
+                self.check_placement(*workload, assignment);
                 let state =
                     State::Holding { assignment: assignment.clone(), since: self.now, evicted: false, rule: None };
                 self.jobs.get_mut(workload).expect("a known workload").state = state;

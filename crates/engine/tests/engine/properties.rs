@@ -1,6 +1,7 @@
 //! Random histories, with every decision and every state of rest put to the checker.
 
 mod author;
+mod racks;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -13,9 +14,11 @@ use author::Author;
 /// `KUOTA_SEEDS` asks for another number of seeds.
 fn for_each_seed(seeds: u64, test: impl Fn(&mut Author)) {
     let seeds = std::env::var("KUOTA_SEEDS").map_or(seeds, |text| text.parse().expect("a number of seeds"));
-    let fails = |&seed: &u64| catch_unwind(AssertUnwindSafe(|| test(&mut Author::new(seed)))).is_err();
-    let failed: Vec<u64> = (0..seeds).filter(fails).take(10).collect();
-    assert!(failed.is_empty(), "fails with seeds {failed:?}");
+    for (author, kind) in [(Author::new as fn(u64) -> Author, "without"), (Author::with_nodes, "with")] {
+        let fails = |&seed: &u64| catch_unwind(AssertUnwindSafe(|| test(&mut author(seed)))).is_err();
+        let failed: Vec<u64> = (0..seeds).filter(fails).take(10).collect();
+        assert!(failed.is_empty(), "fails {kind} nodes, with seeds {failed:?}");
+    }
 }
 
 /// Some events find the engine at rest, and some in the middle of its rounds.
@@ -38,6 +41,15 @@ fn rebuilt(stored: &Cluster, author: &mut Author) -> Cluster {
     let mut calls: Vec<Call> = Vec::new();
     for (name, spec) in &stored.flavors {
         calls.push(Box::new(|cluster| cluster.set_flavor(name, spec.clone())));
+    }
+    for (name, levels) in &stored.nodes.topologies {
+        calls.push(Box::new(|cluster| cluster.set_topology(name, levels.clone())));
+    }
+    for (name, node) in &stored.nodes.specs {
+        calls.push(Box::new(|cluster| cluster.set_node(name, node.clone())));
+    }
+    for (name, taken) in &stored.nodes.other_pods {
+        calls.push(Box::new(|cluster| cluster.set_other_pods(name, taken.clone())));
     }
     for (name, spec) in &stored.cohorts {
         calls.push(Box::new(|cluster| cluster.set_cohort(name, spec.clone())));
@@ -142,6 +154,9 @@ fn repeating_what_the_engine_knows_leaves_it_at_rest() {
         stored.queues.into_iter().for_each(|(name, (spec, active))| cluster.set_queue(&name, spec, active));
         stored.namespaces.into_iter().for_each(|(name, labels)| cluster.set_namespace(&name, labels));
         stored.usage.into_iter().for_each(|(name, usage)| cluster.set_usage(&name, usage));
+        stored.nodes.topologies.into_iter().for_each(|(name, levels)| cluster.set_topology(&name, levels));
+        stored.nodes.specs.into_iter().for_each(|(name, node)| cluster.set_node(&name, node));
+        stored.nodes.other_pods.into_iter().for_each(|(name, taken)| cluster.set_other_pods(&name, taken));
         stored.jobs.into_keys().for_each(|uid| cluster.echo(uid));
         cluster.remove(Uid::new(u128::MAX));
         cluster.remove_queue("absent");

@@ -32,7 +32,10 @@ fn borrowing_counts_and_usage_does_not() {
     let mut engine = engine([("lender", lender), ("q", queue(Some("all"), &[("a", 4)]))]);
     let charges = Shared::new(vec![charge("a", "cpu", 14)]);
     let standing = job("lender", 0, 14).standing;
-    engine.hold(Uid::new(1), Holding { standing, charges, reserved_at: Timestamp::default(), evicted: false });
+    engine.hold(
+        Uid::new(1),
+        Holding { standing, charges, occupancies: Vec::new(), reserved_at: Timestamp::default(), evicted: false },
+    );
     assert_eq!(blockers(&mut engine, &job("q", 0, 7)), []);
     assert_eq!(blockers(&mut engine, &job("q", 0, 8)), [above("main", 8, 7)]);
     assert_eq!((engine.usage("q"), engine.usage("lender")), (vec![], vec![charge("a", "cpu", 14)]));

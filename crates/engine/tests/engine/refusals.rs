@@ -199,7 +199,13 @@ fn huge_amounts_wait_and_never_wrap() {
     assert_eq!(cluster.assignment(beyond_64_bits).pod_sets[0].charges, [charge("pool", "cpu", 1 << 70)]);
 
     let charges = Shared::new(vec![charge("pool", "cpu", i128::MAX); 18]);
-    let holding = Holding { standing: job("a", 0, 0).standing, charges, reserved_at: cluster.now, evicted: false };
+    let holding = Holding {
+        standing: job("a", 0, 0).standing,
+        charges,
+        occupancies: Vec::new(),
+        reserved_at: cluster.now,
+        evicted: false,
+    };
     cluster.engine.hold(Uid::new(99), holding);
     assert!(cluster.engine.weighted_share_of_queue("a") > 1000);
     cluster.engine.remove(Uid::new(99));

@@ -9,8 +9,12 @@ use crate::cluster::Cluster;
 impl Cluster {
     /// The slice that would take a holder to these counts.
     pub fn resized(&self, uid: Uid, counts: &[u32]) -> Waiting {
-        let held =
-            |it: &PodSetAssignment| HeldPodSet { name: it.name.clone(), count: it.count, charges: it.charges.clone() };
+        let held = |it: &PodSetAssignment| HeldPodSet {
+            placed: None,
+            name: it.name.clone(),
+            count: it.count,
+            charges: it.charges.clone(),
+        };
         let predecessor =
             Predecessor { workload: uid, pod_sets: self.assignment(uid).pod_sets.iter().map(held).collect() };
         let Waiting { standing, shape } = self.jobs[&uid].waiting.clone();

@@ -6,6 +6,9 @@ mod checker;
 #[expect(dead_code, reason = "the engine's tests use the rest")]
 #[path = "../../../engine/tests/engine/cluster.rs"]
 mod cluster;
+#[expect(dead_code, reason = "the engine's tests use the rest")]
+#[path = "../../../engine/tests/engine/nodes.rs"]
+mod nodes;
 #[path = "../../../engine/tests/engine/traces/objects.rs"]
 mod objects;
 #[path = "../../../engine/tests/engine/traces/replay.rs"]

@@ -174,6 +174,7 @@ impl Lifecycle {
         (!given_up && !workload.status.is(ConditionType::Finished)).then(|| Holding {
             standing: self.standing(workload, &admission.queue),
             charges: Shared::new(self.charges_of(entry, admission)),
+            occupancies: Vec::new(),
             reserved_at: workload
                 .status
                 .condition(ConditionType::QuotaReserved)
@@ -229,6 +230,7 @@ pub(super) fn claimed(claim: &Claim, entry: &WorkloadEntry) -> Holding {
     Holding {
         standing: claim.waiting.standing.clone(),
         charges: Shared::new(claim.assignment.pod_sets.iter().flat_map(|set| &set.charges).cloned().collect()),
+        occupancies: claim.assignment.occupancies(claim.waiting.shape.replaces.as_deref()),
         reserved_at: claim.decided_at,
         evicted: entry.preemption.is_some(),
     }

@@ -84,7 +84,10 @@ fn charged_as_stated(lifecycle: &Lifecycle, statuses: &BTreeMap<&str, &QueueStat
         let (namespace, local_queue, priority, at) = Default::default();
         let standing = Standing { queue: (*queue).into(), namespace, local_queue, priority, queued_at: at };
         let charges = Shared::new(charges.collect());
-        engine.hold(Uid::new(number), Holding { standing, charges, reserved_at: at, evicted: false });
+        engine.hold(
+            Uid::new(number),
+            Holding { standing, charges, occupancies: Vec::new(), reserved_at: at, evicted: false },
+        );
     }
     engine
 }

@@ -92,6 +92,7 @@ pub(super) fn flavor(spec: &Value) -> Flavor {
     };
     Flavor {
         spec: FlavorSpec {
+            topology: None,
             node_labels: labels(&spec["nodeLabels"]),
             taints: items(&spec["nodeTaints"]).iter().map(taint).collect(),
             tolerations: tolerations(&spec["tolerations"]),

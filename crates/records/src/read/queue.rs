@@ -21,6 +21,7 @@ pub(super) fn cluster_queue(object: &Value) -> Result<ClusterQueue, String> {
         |scope: &wire::AdmissionScope| scope.admission_mode == wire::AdmissionMode::UsageBasedAdmissionFairSharing;
     Ok(ClusterQueue {
         spec: QueueSpec {
+            placed_late: Vec::new(),
             cohort: given(spec.cohort_name.as_deref()),
             resource_groups: spec.resource_groups.iter().map(resource_group).collect(),
             strategy: match spec.queueing_strategy {

@@ -119,7 +119,7 @@ pub(super) fn local_queue(name: &str) -> Body {
 pub(super) fn flavor(name: &str) -> Body {
     let toleration = Toleration { key: name.into(), operator: "Exists".into(), ..Toleration::default() };
     let tolerations = Vec::from_iter((name == "spot").then_some(toleration));
-    let spec = FlavorSpec { node_labels: labels(&[("pool", name)]), taints: Vec::new(), tolerations };
+    let spec = FlavorSpec { node_labels: labels(&[("pool", name)]), tolerations, ..FlavorSpec::default() };
     Body::Flavor(Box::new(Flavor { spec, topology: None }))
 }
 

@@ -15,13 +15,15 @@ const NAMESPACES: [&str; 3] = ["team", "team", "guests"];
 pub struct Author {
     pub random: ChaCha8Rng,
     /// The resources and the flavors of each resource group.
-    groups: Vec<(Vec<&'static str>, Vec<&'static str>)>,
+    pub groups: Vec<(Vec<&'static str>, Vec<&'static str>)>,
     queues: usize,
+    /// Of the one topology, if there is any.
+    pub levels: &'static [&'static str],
 }
 
 impl Author {
     pub fn new(seed: u64) -> Self {
-        let mut author = Self { random: ChaCha8Rng::seed_from_u64(seed), groups: Vec::new(), queues: 0 };
+        let mut author = Self { random: ChaCha8Rng::seed_from_u64(seed), groups: Vec::new(), queues: 0, levels: &[] };
         let resources = author.pick(&[&["cpu"][..], &["cpu"], &["cpu", "memory"], &["cpu", "pods"]]).to_vec();
         let flavors = ["pool0", "pool1", "pool2"][..author.pick(&[1, 1, 2, 2, 3])].to_vec();
         author.groups.push((resources, flavors));
@@ -48,6 +50,9 @@ impl Author {
             strategies.remove(self.pick(&[0, 1]));
         }
         let mut cluster = Cluster::new(policy);
+        if !self.levels.is_empty() {
+            self.lay_out(&mut cluster);
+        }
         for flavor in self.groups.clone().into_iter().flat_map(|(_, flavors)| flavors) {
             cluster.set_flavor(flavor, self.flavor(flavor));
         }
@@ -66,7 +71,8 @@ impl Author {
     fn flavor(&mut self, name: &str) -> FlavorSpec {
         let taint = Taint { key: "special".into(), value: "".into(), effect: "NoSchedule".into() };
         let taints = if self.chance(0.12) { vec![taint] } else { Vec::new() };
-        FlavorSpec { node_labels: labels(&[(&name[..4], name)]), taints, tolerations: Vec::new() }
+        let plain = FlavorSpec { node_labels: labels(&[(&name[..4], name)]), taints, ..FlavorSpec::default() };
+        if self.levels.is_empty() { plain } else { self.placing_flavor(name, plain) }
     }
 
     fn quotas(&mut self, sizes: &[i128], limits: bool) -> Vec<ResourceGroup> {
@@ -126,6 +132,7 @@ impl Author {
             },
             weight: self.weight(),
             orders_by_usage: self.chance(0.15),
+            placed_late: Vec::new(),
         }
     }
 
@@ -156,6 +163,9 @@ impl Author {
         if self.chance(0.15) {
             pod_sets.insert(0, self.pod_set("leader"));
         }
+        if !self.levels.is_empty() {
+            self.ask_for_topology(&mut pod_sets);
+        }
         let priority = if self.chance(0.4) { self.pick(&[0, 50]) } else { self.random.random_range(-5..100) };
         let mut waiting = workload(self.pick(&QUEUES[..self.queues]), priority, pod_sets);
         waiting.standing.namespace = self.pick(&NAMESPACES).into();
@@ -169,6 +179,7 @@ impl Author {
         let queue = self.pick(&QUEUES[..self.queues]);
         match self.random.random_range(0..100) {
             _ if !evicted.is_empty() && self.chance(0.6) => cluster.release(self.pick(&evicted)),
+            85.. if !self.levels.is_empty() => self.disturb_nodes(cluster),
             0..20 if uids.len() > 4 => drop(cluster.remove(self.pick(&uids))),
             20..23 => cluster.set_queue(queue, self.queue(cluster), self.chance(0.8)),
             23 => cluster.remove_queue(queue),

@@ -61,10 +61,44 @@ pub fn policy(config: &Value) -> Policy {
     Policy { fair_sharing: strategies, ..Policy::default() }
 }
 
+fn taint(it: &Value) -> Taint {
+    Taint { key: name(&it["key"]), value: name(&it["value"]), effect: name(&it["effect"]) }
+}
+
 pub fn flavor(spec: &Value) -> FlavorSpec {
-    let taint = |it: &Value| Taint { key: name(&it["key"]), value: name(&it["value"]), effect: name(&it["effect"]) };
+    let topology = spec.get("topologyName").map(name);
     let taints = items(&spec["nodeTaints"]).iter().map(taint).collect();
-    FlavorSpec { node_labels: labels(&spec["nodeLabels"]), taints, tolerations: Vec::new() }
+    FlavorSpec { node_labels: labels(&spec["nodeLabels"]), taints, tolerations: Vec::new(), topology }
+}
+
+fn amounts(quantities: &Value) -> Amounts {
+    let mut amounts: Amounts =
+        entries(quantities).map(|(name, it)| (name.clone(), Amount::request(units(&name, it)))).collect();
+    amounts.sort();
+    amounts
+}
+
+pub fn node(object: &Value) -> NodeSpec {
+    let (status, taints) = (&object["status"], items(&object["spec"]["taints"]).iter().map(taint).collect());
+    let is_ready = status["conditions"][0]["status"] == "True";
+    NodeSpec::new(labels(&object["metadata"]["labels"]), taints, amounts(&status["allocatable"]), is_ready)
+}
+
+pub fn levels(spec: &Value) -> Vec<Name> {
+    items(&spec["levels"]).iter().map(|level| name(&level["nodeLabel"])).collect()
+}
+
+fn topology_request(request: &Value) -> TopologyRequest {
+    let span = match (request.get("required"), request.get("preferred")) {
+        (Some(level), _) => Span::Required(name(level)),
+        (_, Some(level)) => Span::Preferred(name(level)),
+        _ => Span::Unconstrained,
+    };
+    let slicing = |level: &Value, size| Some(Slicing { level: name(level), size: number(size)? });
+    let layers = items(&request["podsetSliceRequiredTopologyConstraints"]).iter();
+    let layers = layers.filter_map(|layer| slicing(&layer["topology"], &layer["size"]));
+    let single = slicing(&request["podSetSliceRequiredTopology"], &request["podSetSliceSize"]);
+    TopologyRequest { span, slices: layers.chain(single).collect() }
 }
 
 fn resource_groups(spec: &Value) -> Vec<ResourceGroup> {
@@ -138,17 +172,14 @@ pub fn queue(spec: &Value) -> QueueSpec {
             borrow_within_cohort,
         },
         weight: weight(spec),
-        orders_by_usage: false,
+        ..QueueSpec::default()
     }
 }
 
 pub fn workload(object: &Value, queue: &str) -> Waiting {
     let pod_set = |it: &Value| {
         let pod = &it["template"]["spec"];
-        let requests = entries(&pod["containers"][0]["resources"]["requests"]);
-        let mut requests: Vec<_> =
-            requests.map(|(name, it)| (name.clone(), Amount::request(units(&name, it)))).collect();
-        requests.sort();
+        let requests = amounts(&pod["containers"][0]["resources"]["requests"]);
         let toleration =
             |it: &Value| Toleration { key: name(&it["key"]), operator: name(&it["operator"]), ..Toleration::default() };
         PodSetShape {
@@ -161,7 +192,9 @@ pub fn workload(object: &Value, queue: &str) -> Waiting {
                 affinity: Vec::new(),
                 tolerations: items(&pod["tolerations"]).iter().map(toleration).collect(),
             },
-            group: None,
+            group: it["topologyRequest"].get("podSetGroupName").map(name),
+            topology: it.get("topologyRequest").map(topology_request),
+            on_node: None,
         }
     };
     let spec = &object["spec"];

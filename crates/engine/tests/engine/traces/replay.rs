@@ -56,6 +56,8 @@ impl Replay {
             match text(&object["kind"]) {
                 "Namespace" => replay.cluster.set_namespace(name, Labels::new()),
                 "ResourceFlavor" => replay.cluster.set_flavor(name, objects::flavor(spec)),
+                "Topology" => replay.cluster.set_topology(name, objects::levels(spec)),
+                "Node" => replay.cluster.set_node(name, objects::node(object)),
                 "Cohort" => replay.cluster.set_cohort(name, objects::cohort(spec)),
                 "ClusterQueue" => replay.patch_queue(name, spec),
                 "LocalQueue" => _ = replay.local_queues.insert(name.into(), text(&spec["clusterQueue"]).into()),
@@ -151,7 +153,11 @@ impl Replay {
             Some(State::Holding { assignment, .. }) => {
                 let pod_set = |it: &PodSetAssignment| {
                     let flavors = it.charges.iter().map(|charge| (charge.resource.as_str(), charge.flavor.as_str()));
-                    json!({"count": it.count, "flavors": flavors.collect::<BTreeMap<_, _>>()})
+                    let mut outcome = json!({"count": it.count, "flavors": flavors.collect::<BTreeMap<_, _>>()});
+                    for Domain { values, pods } in it.siting.occupancy().iter().flat_map(|it| &it.placement.domains) {
+                        outcome["domains"][values[values.len() - 1].as_str()] = json!(pods);
+                    }
+                    outcome
                 };
                 json!({"state": "admitted", "podSets": assignment.pod_sets.iter().map(pod_set).collect::<Vec<_>>()})
             }

@@ -1,0 +1,182 @@
+//! What is free in each domain of a lowest level.
+
+use slab::Slab;
+use smallvec::SmallVec;
+
+use crate::form::PODS;
+use crate::hashing::HashMap;
+use crate::{Amount, HOSTNAME, Name, Occupancy};
+
+pub(super) type SiteId = usize;
+
+/// A host is one site for all flavors. Any larger domain is a site of its flavor alone, since nobody knows which of
+/// its nodes a pod will take.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Address {
+    Host(Name),
+    Area(Box<(Name, Vec<Name>)>),
+}
+
+impl Address {
+    pub fn new(flavor: &Name, levels: &[Name], values: &[Name]) -> Self {
+        match values.last().filter(|_| levels.last().is_some_and(|level| *level == HOSTNAME)) {
+            Some(hostname) => Self::Host(hostname.clone()),
+            None => Self::Area(Box::new((flavor.clone(), values.to_vec()))),
+        }
+    }
+}
+
+/// Whether the room that placed workloads take counts as free.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Horizon {
+    Now,
+    Vacated,
+}
+
+#[derive(Clone)]
+pub(super) struct Reserve {
+    pub resource: Name,
+    pub now: Amount,
+    pub vacated: Amount,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Site {
+    pub reserves: Vec<Reserve>,
+    /// Each with the number of nodes by which the site belongs to it.
+    flavors: SmallVec<[(Name, u32); 1]>,
+}
+
+impl Site {
+    /// Negative if more is taken than there is.
+    pub fn free(&self, resource: &Name, horizon: Horizon) -> Amount {
+        let reserve = self.reserves.iter().find(|reserve| reserve.resource == *resource);
+        reserve.map_or(Amount::ZERO, |it| if horizon == Horizon::Now { it.now } else { it.vacated })
+    }
+
+    /// A change on the horizon `Now` is one that vacating would undo.
+    fn shift(&mut self, resource: &Name, change: Amount, horizon: Horizon) {
+        let at = self.reserves.iter().position(|reserve| reserve.resource == *resource).unwrap_or_else(|| {
+            self.reserves.reserve_exact(1);
+            self.reserves.push(Reserve { resource: resource.clone(), now: Amount::ZERO, vacated: Amount::ZERO });
+            self.reserves.len() - 1
+        });
+        self.reserves[at].now += change;
+        if horizon == Horizon::Vacated {
+            self.reserves[at].vacated += change;
+        }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.flavors.is_empty() && self.reserves.iter().all(|it| it.now == Amount::ZERO && it.vacated == Amount::ZERO)
+    }
+}
+
+/// What a pod takes of a node: its requests, and one of the node's pods.
+pub(super) fn with_slot(each: &[(Name, Amount)]) -> SmallVec<[(Name, Amount); 4]> {
+    let requests = each.iter().filter(|(resource, amount)| *amount > Amount::ZERO && *resource != PODS);
+    requests.cloned().chain([(PODS.into(), Amount::request(1))]).collect()
+}
+
+/// The addresses of an occupancy, each with its number of pods.
+pub(super) fn berths(Occupancy { flavor, placement, .. }: &Occupancy) -> impl Iterator<Item = (Address, u32)> {
+    placement.domains.iter().map(|domain| (Address::new(flavor, &placement.levels, &domain.values), domain.pods))
+}
+
+/// A point in the log to come back to.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark(usize);
+
+#[derive(Clone, Default)]
+pub(super) struct Sites {
+    sites: Slab<Site>,
+    ids: HashMap<Address, SiteId>,
+    /// The changes of the trials in progress.
+    log: Vec<(SiteId, Name, Amount, Horizon)>,
+    /// The sites of the latest changes, by which tallies catch up.
+    journal: Vec<u32>,
+    /// How many changes came before those.
+    forgotten: u64,
+}
+
+impl Sites {
+    pub fn get(&self, id: SiteId) -> &Site {
+        &self.sites[id]
+    }
+
+    pub fn find(&self, address: &Address) -> Option<SiteId> {
+        self.ids.get(address).copied()
+    }
+
+    /// Changes a site for good. It exists while it belongs to a flavor or has anything on its books.
+    fn edit(&mut self, address: &Address, change: impl FnOnce(&mut Site)) {
+        let id = self.find(address).unwrap_or_else(|| {
+            let id = self.sites.insert(Site::default());
+            self.ids.insert(address.clone(), id);
+            id
+        });
+        change(&mut self.sites[id]);
+        if self.sites[id].is_blank() {
+            self.sites.remove(id);
+            self.ids.remove(address);
+        }
+        self.note(id);
+    }
+
+    pub fn shift(&mut self, address: &Address, changes: &[(Name, Amount)], horizon: Horizon) {
+        self.edit(address, |site| changes.iter().for_each(|(resource, change)| site.shift(resource, *change, horizon)));
+    }
+
+    /// Counts one node by which the site belongs to a flavor, or stops counting it.
+    pub fn enrol(&mut self, address: &Address, flavor: &Name, joins: bool) {
+        self.edit(address, |Site { flavors, .. }| match flavors.iter().position(|(name, _)| name == flavor) {
+            None => flavors.extend(joins.then(|| (flavor.clone(), 1))),
+            Some(at) if joins => flavors[at].1 += 1,
+            Some(at) if flavors[at].1 > 1 => flavors[at].1 -= 1,
+            Some(at) => _ = flavors.remove(at),
+        });
+    }
+
+    pub fn flavors_at(&self, address: &Address) -> impl Iterator<Item = &Name> {
+        self.find(address).into_iter().flat_map(|id| &self.sites[id].flavors).map(|(flavor, _)| flavor)
+    }
+
+    /// Changes a site until the next [`undo`](Self::undo).
+    pub fn suppose(&mut self, id: SiteId, resource: &Name, change: Amount, horizon: Horizon) {
+        self.sites[id].shift(resource, change, horizon);
+        self.log.push((id, resource.clone(), change, horizon));
+        self.note(id);
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.log.len())
+    }
+
+    pub fn undo(&mut self, Mark(length): Mark) {
+        while self.log.len() > length
+            && let Some((id, resource, change, horizon)) = self.log.pop()
+        {
+            self.sites[id].shift(&resource, -change, horizon);
+            self.note(id);
+        }
+    }
+
+    fn note(&mut self, id: SiteId) {
+        // Beyond one change for each site, counting anew is quicker than catching up.
+        if self.journal.len() >= self.sites.len().max(64) {
+            self.forgotten += self.journal.len() as u64;
+            self.journal.clear();
+        }
+        self.journal.push(id as u32);
+    }
+
+    pub fn changes(&self) -> u64 {
+        self.forgotten + self.journal.len() as u64
+    }
+
+    /// The sites that have changed since [`changes`](Self::changes) gave this number, if that is still known.
+    pub fn changed_since(&self, changes: u64) -> Option<impl Iterator<Item = SiteId>> {
+        let from = usize::try_from(changes.checked_sub(self.forgotten)?).ok()?;
+        Some(self.journal.get(from..)?.chunk_by(u32::eq).map(|run| run[0] as SiteId))
+    }
+}
