@@ -7,7 +7,7 @@ use kuota_engine::*;
 use crate::cluster::{Cluster, Job, State};
 
 type Pair = (Name, Name);
-type Usage = BTreeMap<Pair, i128>;
+pub type Usage = BTreeMap<Pair, i128>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Node<'a> {
@@ -283,7 +283,8 @@ impl Cluster {
         let is_minimal = |way, may_borrow| {
             let is_needed = |victim| fits(&(&named - &BTreeSet::from([victim])), way, may_borrow) != Some(true);
             // Nodes that another head takes in this round, or that are kept for it, can make one more victim necessary.
-            let is_contested = !self.nodes.specs.is_empty() && (shares_round || self.has_other_preemptor(preemptor));
+            let is_contested = !self.nodes.specs.is_empty()
+                && (shares_round || self.has_other_preemptor(preemptor) || self.has_paused_head(&ours.queue));
             fits(&all, way, may_borrow) != Some(false) && (is_contested || named.iter().copied().all(is_needed))
         };
         // Without fair sharing a preemptor may take victims so as not to borrow.
@@ -295,7 +296,18 @@ impl Cluster {
         self.waiting().any(|(uid, _)| uid != own && self.preemptions.contains_key(&uid))
     }
 
-    fn has_nodes_on(&self, way: &Usage, shape: &Shape, counts: &[u32], gone: &BTreeSet<Uid>) -> Option<bool> {
+    /// Whether a workload of another queue waits although it may have both quota and nodes.
+    fn has_paused_head(&self, own: &Name) -> bool {
+        let (books, nobody) = (Books::without(self, &BTreeSet::new()), BTreeSet::new());
+        let others = self.waiting().map(|(_, job)| &job.waiting).filter(|it| self.may_use_queue(&it.standing));
+        others.filter(|it| it.standing.queue != *own && books.path(&it.standing.queue).is_some()).any(|it| {
+            let least = &counts_of(&it.shape)[0];
+            let has_nodes = |way| self.has_nodes_on(way, &it.shape, least, &nobody) != Some(false);
+            books.ways(it, least).iter().any(|way| books.has_room(&it.standing.queue, way, true) && has_nodes(way))
+        })
+    }
+
+    pub fn has_nodes_on(&self, way: &Usage, shape: &Shape, counts: &[u32], gone: &BTreeSet<Uid>) -> Option<bool> {
         let answers = way.keys().map(|(flavor, _)| self.has_nodes_for(shape, counts, flavor, gone));
         answers.collect::<Option<Vec<_>>>().map(|answers| answers.into_iter().all(|has| has))
     }
