@@ -10,6 +10,7 @@ mod memory;
 mod meter;
 mod preemptions;
 mod report;
+mod topology;
 
 use std::process::ExitCode;
 
@@ -18,7 +19,7 @@ use report::Report;
 const USAGE: &str = "usage: scale [--json] [--quick] [PREFIX...]
   --json   one JSON object for each figure, in place of tables
   --quick  small sizes, whose figures mean nothing
-  PREFIX   only figures whose names begin so, such as memory, admissions, preemption or event.plain";
+  PREFIX   only figures whose names begin so, such as memory, admissions, topology or event.plain";
 
 /// How large the cases are.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +45,10 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     }
     if has(memory::ALONE) {
-        memory::measure_alone(&prefixes[0], size);
+        match prefixes[0].as_str() {
+            topology::MEMORY_CASE => topology::measure_memory(size),
+            case => memory::measure_alone(case, size),
+        }
         return ExitCode::SUCCESS;
     }
     let mut report = Report::new(has("--json"), prefixes);
@@ -52,6 +56,7 @@ fn main() -> ExitCode {
     admissions::run(&mut report, size);
     preemptions::run(&mut report, size);
     events::run(&mut report, size);
+    topology::run(&mut report, size);
     if has("--bench") && report.is_empty() {
         eprintln!("no figure has such a name\n{USAGE}");
         return ExitCode::from(2);

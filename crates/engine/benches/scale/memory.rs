@@ -1,4 +1,4 @@
-//! What a waiting workload takes. Each case runs in a process of its own, whose heap nothing has used before.
+//! What a waiting workload or a node takes. Each case runs in a process of its own, whose heap nothing has used before.
 
 use std::process::{Command, Stdio};
 
@@ -23,15 +23,19 @@ pub fn run(report: &mut Report, size: Size) {
     let title =
         format!("Resident memory for each of {} waiting workloads in {queues} queues", queues * WAITING_IN_EACH);
     report.table(title, &[("per_workload", "bytes")]);
-    for shapes in CASES {
-        let name = format!("memory.{}", shapes.name());
-        if report.wants(&name) {
-            let mut child = Command::new(std::env::current_exe().expect("the path of this program"));
-            child.args([ALONE, shapes.name(), if size == Size::Full { "--bench" } else { "--quick" }]);
-            let output = child.stderr(Stdio::inherit()).output().expect("a second process");
-            assert!(output.status.success(), "{name} failed");
-            report.row(&name, &[String::from_utf8_lossy(&output.stdout).trim().parse().expect("a number of bytes")]);
-        }
+    CASES.into_iter().for_each(|shapes| measure_apart(report, shapes.name(), size));
+    report.table("Resident memory for each node of a topology".to_owned(), &[("per_node", "bytes")]);
+    measure_apart(report, crate::topology::MEMORY_CASE, size);
+}
+
+fn measure_apart(report: &mut Report, case: &str, size: Size) {
+    let name = format!("memory.{case}");
+    if report.wants(&name) {
+        let mut child = Command::new(std::env::current_exe().expect("the path of this program"));
+        child.args([ALONE, case, if size == Size::Full { "--bench" } else { "--quick" }]);
+        let output = child.stderr(Stdio::inherit()).output().expect("a second process");
+        assert!(output.status.success(), "{name} failed");
+        report.row(&name, &[String::from_utf8_lossy(&output.stdout).trim().parse().expect("a number of bytes")]);
     }
 }
 
