@@ -46,6 +46,14 @@ impl Land {
         !self.flavors.is_empty()
     }
 
+    pub fn levels(&self, flavor: &Name) -> &[Name] {
+        self.maps.get(flavor).map_or(&[], |map| &map.levels)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub fn has_nodes(&self, flavor: &Name) -> bool {
         self.maps.get(flavor).is_some_and(|map| !(map.members.is_empty() && map.unlabelled.is_empty()))
     }

@@ -223,6 +223,13 @@ pub enum Change {
     AcceptAnyNode {
         pod_set: String,
     },
+    /// In place of the level that it requires.
+    Topology {
+        pod_set: String,
+        level: String,
+        /// Or else preferred.
+        required: bool,
+    },
     BestEffortFIFO,
     /// `owner` and `to` are left out where they are another tenant's.
     Raise {

@@ -36,7 +36,9 @@ fn holders_of(
     outset: &Outset,
     names: Names<'_>,
 ) -> Vec<Holder> {
-    let mut shares: Vec<_> = outset.workloads.iter().map(|it| (held(it, pair), it)).collect();
+    let tree = outset.engine.companions(queue);
+    let members = outset.workloads.iter().filter(|it| tree.contains(&it.standing.queue));
+    let mut shares: Vec<_> = members.map(|it| (held(it, pair), it)).collect();
     shares.retain(|(amount, _)| *amount > Amount::ZERO);
     shares.sort_by_key(|(amount, it)| (Reverse(*amount), it.standing.queued_at, it.uid));
     let row = |amount, workloads, owner, cluster_queue: Option<&Name>| Holder {

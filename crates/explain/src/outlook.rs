@@ -61,8 +61,12 @@ impl Outlook {
         let blockers = engine.blockers_of(workload).filter(|blockers| !blockers.is_empty());
         let mut refusal = Refusal { blockers: blockers.unwrap_or_else(|| engine.objections_to(&entry)) };
         // The flavors that it could never take are the least news.
-        let rules_out =
-            |it: &Blocker| matches!(it, Blocker::Flavor { obstacle: Obstacle::NodeLabels | Obstacle::Taint(_), .. });
+        let rules_out = |it: &Blocker| {
+            matches!(
+                it,
+                Blocker::Flavor { obstacle: Obstacle::NodeLabels | Obstacle::Taint(_) | Obstacle::Topology(_), .. }
+            )
+        };
         refusal.blockers.sort_by_key(rules_out);
         let has_pod_sets = entry.shape.pod_sets.len() > 1;
         (!refusal.blockers.is_empty()).then(|| refusal_text(&refusal, &entry.standing.queue, has_pod_sets))

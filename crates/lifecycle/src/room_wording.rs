@@ -4,9 +4,10 @@ use kuota_engine::{HOSTNAME, Mismatch, Name, NodeCensus, Shortage};
 
 use crate::wording::listed;
 
-/// What people call a domain of this level: `rack` for `example.com/rack`.
+/// What people call a domain of this level: `rack` for `example.com/rack` or `example.com/topology-rack`.
 pub fn domain_noun(level: &str) -> &str {
-    if level == HOSTNAME { "node" } else { level.rsplit('/').next().unwrap_or(level) }
+    let name = level.rsplit('/').next().unwrap_or(level);
+    if level == HOSTNAME { "node" } else { name.rsplit("topology-").next().unwrap_or(name) }
 }
 
 /// Follows the name of a pod set, or stands alone.

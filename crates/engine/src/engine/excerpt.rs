@@ -8,6 +8,12 @@ use crate::forest::Place;
 use crate::queue::QueueId;
 
 impl Engine {
+    /// The queues of this one's tree.
+    pub fn companions(&self, queue: &str) -> BTreeSet<Name> {
+        let ids = self.queue_ids.get(queue).map(|&id| self.forest.companions(id, &self.queues));
+        ids.into_iter().flatten().map(|id| self.queues[id].name.clone()).collect()
+    }
+
     /// The queues of this one's tree. If that tree places pods, also those of every other that does.
     pub fn neighbours(&self, queue: &str) -> BTreeSet<Name> {
         self.neighbour_ids(queue).into_iter().map(|id| self.queues[id].name.clone()).collect()

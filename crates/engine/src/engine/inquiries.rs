@@ -26,6 +26,8 @@ pub struct Offer {
     /// What keeps each pod set off the flavor, whatever its quota.
     pub obstacles: Vec<(usize, Obstacle)>,
     pub supplies: Vec<Supply>,
+    /// Those of its topology, the widest first.
+    pub levels: Vec<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -134,7 +136,8 @@ impl Engine {
                     capacity: ledger.cell(cell).capacity,
                 }
             });
-            Offer { flavor: name.clone(), obstacles: obstacles.collect(), supplies: supplies.collect() }
+            let levels = self.land.levels(name).to_vec();
+            Offer { flavor: name.clone(), levels, obstacles: obstacles.collect(), supplies: supplies.collect() }
         };
         let form = Form::new(shape, terms, &self.policy);
         let choices = form.parts.iter().flat_map(|part| part.choices.iter().map(move |choice| (part, choice)));

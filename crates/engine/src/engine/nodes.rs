@@ -54,6 +54,10 @@ impl Engine {
         self.tidings.eased.extend(self.land.set_others(node, taken));
     }
 
+    pub fn node_count(&self) -> usize {
+        self.land.node_count()
+    }
+
     /// One for each flavor whose topology exists.
     pub fn charts(&self) -> Vec<Chart> {
         self.land.charts()

@@ -112,6 +112,11 @@ impl Cluster {
             return Some(true);
         }
         let ([set], &[count]) = (&shape.pod_sets[..], counts) else { return None };
+        Some(self.most_pods(set, flavor, gone) >= count.into())
+    }
+
+    /// How many such pods could be placed as they ask.
+    pub fn most_pods(&self, set: &PodSetShape, flavor: &Name, gone: &BTreeSet<Uid>) -> i128 {
         let times = |left: &Free| takes(&set.requests).iter().map(|(it, each)| left.get(it).unwrap_or(&0) / each).min();
         let free = self.free(flavor, gone, &[]).into_iter().filter(|(path, _)| self.may_use(set, flavor, path));
         let mut pods: BTreeMap<Path, i128> =
@@ -122,7 +127,7 @@ impl Cluster {
             pods.values_mut().for_each(|pods| *pods -= *pods % i128::from(*size));
         }
         let depth = if let Span::Required(level) = &request.span { self.depth(flavor, level) } else { 0 };
-        Some(count == 0 || by_domain(&pods, depth).values().any(|&pods| pods >= count.into()))
+        by_domain(&pods, depth).into_values().max().unwrap_or(0)
     }
 
     /// Every pod has a node that it may use and that has room, within the domains that it asked for.

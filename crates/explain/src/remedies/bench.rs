@@ -130,7 +130,8 @@ impl<'a> Bench<'a> {
 
     /// `None` if the allowance does not last.
     fn run(&mut self, edits: &[Edit]) -> Option<Result<Start, u64>> {
-        let copying = self.base.workloads.len() as u64 + QUEUE_COST * self.queues.len() as u64;
+        let copying = self.base.workloads.len() + self.base.engine.node_count();
+        let copying = copying as u64 + QUEUE_COST * self.queues.len() as u64;
         let (subject, now, cost) = (self.subject(), self.base.now, round_cost(self.queues.len()));
         let rounds = self.allowance.checked_sub(copying)? / cost;
         let mut forecast = Forecast::new(self.edited(edits), |_, _| None);

@@ -1,6 +1,6 @@
 //! The changes that can be tried, in the engine's terms.
 
-use kuota_engine::{Amount, Limit, Name, ResourceGroup, ResourceQuota, Shape, Taint, Toleration, Uid};
+use kuota_engine::{Amount, Limit, Name, ResourceGroup, ResourceQuota, Shape, Span, Taint, Toleration, Uid};
 
 use crate::answer::Field;
 
@@ -22,6 +22,11 @@ pub(super) enum Edit {
     },
     AnyNode {
         pod_set: usize,
+    },
+    Spread {
+        pod_set: usize,
+        level: Name,
+        required: bool,
     },
     Priority {
         to: i32,
@@ -91,7 +96,8 @@ impl Edit {
                 (pod_set.count, pod_set.min_count) = (*to, pod_set.min_count.map(|least| least.min(*to)));
             }
             Self::Request { pod_set, resource, to } => {
-                let requests = shape.pod_sets[*pod_set].requests.iter_mut();
+                let pod_set = &mut shape.pod_sets[*pod_set];
+                let requests = pod_set.requests.iter_mut().chain(pod_set.on_node.iter_mut().flatten());
                 requests.filter(|(name, _)| name == resource).for_each(|(_, amount)| *amount = *to);
             }
             Self::Tolerate { pod_set, taint: Taint { key, value, effect } } => {
@@ -102,6 +108,10 @@ impl Edit {
             Self::AnyNode { pod_set } => {
                 let constraints = &mut shape.pod_sets[*pod_set].constraints;
                 (constraints.node_selector, constraints.affinity) = Default::default();
+            }
+            Self::Spread { pod_set, level, required } => {
+                let span = if *required { Span::Required } else { Span::Preferred };
+                shape.pod_sets[*pod_set].topology.get_or_insert_default().span = span(level.clone());
             }
             Self::Priority { .. } | Self::Raise { .. } | Self::BestEffort | Self::End(_) => {}
         }

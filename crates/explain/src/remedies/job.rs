@@ -62,12 +62,13 @@ pub(super) fn other_nodes(bench: &mut Bench<'_>, needs: &Needs) -> Vec<Vec<Edit>
         let mut edits: Vec<Edit> = Vec::new();
         for (pod_set, obstacle) in obstacles.cloned() {
             let edit = match obstacle {
+                Obstacle::Topology(_) => continue,
                 Obstacle::Taint(taint) => Edit::Tolerate { pod_set, taint },
                 _ => Edit::AnyNode { pod_set },
             };
             edits.extend(Some(edit).filter(|edit| !edits.contains(edit)));
         }
-        if bench.starts(&edits) {
+        if !edits.is_empty() && bench.starts(&edits) {
             // Not every pod set may have to move.
             for spared in edits.clone() {
                 let rest: Vec<Edit> = edits.iter().filter(|edit| **edit != spared).cloned().collect();

@@ -7,6 +7,7 @@ mod job;
 mod needs;
 mod quotas;
 mod search;
+mod topology;
 mod wording;
 
 use kuota_engine::{QueueingStrategy, Waiting};
@@ -23,10 +24,11 @@ use crate::audience::Names;
 type Search = fn(&mut Bench<'_>, &Needs) -> Vec<Vec<Edit>>;
 
 /// What the job's owner can do comes first.
-const SEARCHES: [Search; 9] = [
+const SEARCHES: [Search; 10] = [
     job::fewer_pods,
     job::smaller_requests,
     job::other_nodes,
+    topology::wider_spread,
     job::higher_priority,
     quotas::borrowing_limits,
     quotas::lending_limits,

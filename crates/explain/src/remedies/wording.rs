@@ -1,6 +1,6 @@
 //! Edits as changes in an answer, and as words.
 
-use kuota_lifecycle::Impediment;
+use kuota_lifecycle::{Impediment, domain_noun};
 
 use super::bench::{Bench, Start};
 use super::edit::{Edit, Node};
@@ -43,6 +43,9 @@ impl Bench<'_> {
                 Change::Tolerate { pod_set: name_of(pod_set), key, value, effect }
             }
             Edit::AnyNode { pod_set } => Change::AcceptAnyNode { pod_set: name_of(pod_set) },
+            Edit::Spread { pod_set, level, required } => {
+                Change::Topology { pod_set: name_of(pod_set), level: level.to_string(), required: *required }
+            }
             Edit::Priority { to, class } => {
                 Change::Priority { to: *to, class: class.as_ref().map(ToString::to_string) }
             }
@@ -121,6 +124,10 @@ impl Bench<'_> {
                 format!("{} tolerated {key}{equals}{value}:{effect}", whose(pod_set))
             }
             Change::AcceptAnyNode { pod_set } => format!("{} had no node selector or affinity", whose(pod_set)),
+            Change::Topology { pod_set, level, required } => {
+                let verb = if *required { "required only" } else { "only preferred" };
+                format!("{} {verb} one {}", whose(pod_set), domain_noun(level))
+            }
             Change::BestEffortFIFO => format!("ClusterQueue {} were BestEffortFIFO", standing.queue),
             Change::Raise { field, owner, flavor, resource, by, to } => {
                 let goes_on = matches!(earlier, Some(Change::Raise { owner: same, .. }) if same == owner);

@@ -8,7 +8,7 @@ use kuota_engine::{Admissions, Charge, Engine, Name, Shape, Shared, Standing, Ti
 use super::WorkloadEntry;
 use super::line::{Bar, claimed};
 use crate::demand::shape_of;
-use crate::record::{ConditionType, Kind, Ownership, StopPolicy, Stored, Workload};
+use crate::record::{ConditionType, Ownership, StopPolicy, Stored, Workload};
 use crate::{Lifecycle, LocalUsage, UsageHistorySettings};
 
 #[derive(Clone)]
@@ -65,14 +65,10 @@ impl Lifecycle {
         self.outset_where(self.engine.clone(), now, |_| true)
     }
 
-    /// Copies only this ClusterQueue's cohort tree, since no other bears on it.
+    /// Copies only this ClusterQueue's cohort tree and those that may want its nodes, since no other bears on it.
     pub fn outset_around(&self, queue: &Name, now: Timestamp) -> Outset {
-        let root = |queue: &Name| self.cohorts_above(Kind::ClusterQueue, queue).pop();
-        let (own_root, mut known) = (root(queue), BTreeMap::new());
-        let mut concerns = |other: &Name| {
-            other == queue
-                || own_root.is_some() && *known.entry(other.clone()).or_insert_with(|| root(other) == own_root)
-        };
+        let neighbours = self.engine.neighbours(queue);
+        let concerns = |other: &Name| other == queue || neighbours.contains(other);
         let feeders = self.store.local_queues.iter().filter(|local| concerns(&local.cluster_queue));
         let namespaces: BTreeSet<Name> = feeders.map(|local| local.meta.namespace.clone()).collect();
         let mut outset = self.outset_where(self.engine.excerpt(queue, namespaces.clone()), now, concerns);

@@ -97,7 +97,7 @@ fn explanations_are_true_and_their_remedies_are_the_least_that_admit() {
     assert!(seen.get("searchCutShort").is_none_or(|count| count * 100 < visits), "the allowance is too small");
     let kinds = "InsufficientQuota UntoleratedTaint NodeLabelsMismatch BehindEarlierWorkload AwaitingVictims \
         Deactivated ClusterQueueStopped canNeverRun PodCount Request Priority Tolerate AcceptAnyNode BestEffortFIFO \
-        nominalQuota borrowingLimit lendingLimit End Activate ResumeClusterQueue";
+        nominalQuota borrowingLimit lendingLimit End Activate ResumeClusterQueue NoRoom Topology";
     for kind in kinds.split(' ') {
         assert!(seen.contains_key(kind), "no trace tests {kind}");
     }

@@ -1,7 +1,7 @@
 //! Applies each remedy to the trace's own engine, and then every smaller one.
 
 use kuota_api::{Quantity, QuantityFormat};
-use kuota_engine::{Amount, Limit, PodSetShape, QueueingStrategy, Shape, Shared, Toleration};
+use kuota_engine::{Amount, Limit, PodSetShape, QueueingStrategy, Shape, Shared, Span, Toleration};
 use kuota_explain::answer::{Change, Explanation, Field, PodSet};
 
 use super::ensure;
@@ -146,6 +146,10 @@ fn reshape(shape: &mut PodSetShape, change: &Change) {
         Change::Tolerate { pod_set, key, value, effect } if shape.name == **pod_set => {
             let [key, value, effect] = [key, value, effect].map(|text| text.as_str().into());
             shape.constraints.tolerations.push(Toleration { key, value, effect, ..Toleration::default() });
+        }
+        Change::Topology { pod_set, level, required } if shape.name == **pod_set => {
+            let span = if *required { Span::Required } else { Span::Preferred };
+            shape.topology.as_mut().expect("a request").span = span(level.as_str().into());
         }
         Change::AcceptAnyNode { pod_set } if shape.name == **pod_set => shape.constraints.node_selector.clear(),
         _ => {}

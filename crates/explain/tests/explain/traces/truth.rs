@@ -61,8 +61,13 @@ fn check_flavors(cluster: &Cluster, waiting: &Waiting, answer: &Explanation) -> 
     let (queue, counts) = (&waiting.standing.queue, &counts_of(&waiting.shape)[0]);
     let [now, idle] = [BTreeSet::new(), cluster.jobs.keys().copied().collect()].map(|it| Books::without(cluster, &it));
     let ways = now.ways(waiting, counts);
-    let could_fit = ways.iter().any(|way| idle.has_room(queue, way, true));
-    ensure(answer.can_never_run != could_fit, || format!("it could fit: {could_fit}, but {}", answer.message))?;
+    let (nobody, everyone) = (BTreeSet::new(), cluster.jobs.keys().copied().collect());
+    // The checker cannot tell whether several pod sets find nodes together.
+    let with_quota = ways.iter().filter(|way| idle.has_room(queue, way, true));
+    let could_fit: Vec<_> =
+        with_quota.map(|way| cluster.has_nodes_on(way, &waiting.shape, counts, &everyone)).collect();
+    let is_possible = could_fit.contains(&None) || answer.can_never_run != could_fit.contains(&Some(true));
+    ensure(is_possible, || format!("it could fit: {could_fit:?}, but {}", answer.message))?;
 
     let mut said = BTreeSet::new();
     for blocker in answer.blockers.iter().filter(|blocker| blocker.pod_set.is_some()) {
@@ -75,6 +80,13 @@ fn check_flavors(cluster: &Cluster, waiting: &Waiting, answer: &Explanation) -> 
                 !cluster.queues[queue].0.resource_groups.iter().any(|group| group.resources.contains(&pair.1))
             }
             ("UntoleratedTaint" | "NodeLabelsMismatch", _) => !cluster.accepts(pod_set, &pair.0),
+            ("NoRoom", _) => blocker.room.as_ref().is_some_and(|room| {
+                let said = [room.free, room.capacity].map(i128::from);
+                let alone = [&nobody, &everyone].map(|gone| cluster.most_pods(pod_set, &pair.0, gone));
+                // Its other pod sets can only leave it less.
+                let is_right = said == alone || (counts.len() > 1 && said[0] <= alone[0] && said[1] <= alone[1]);
+                is_right && room.needed == counts[at] && room.free < room.needed
+            }),
             ("InsufficientQuota", Some(quota)) => {
                 let [needed, free, capacity] = [quota.needed, quota.free, quota.capacity].map(|it| units(&pair.1, it));
                 let totals = |it: &PodSetShape, count: &u32| {
@@ -92,9 +104,10 @@ fn check_flavors(cluster: &Cluster, waiting: &Waiting, answer: &Explanation) -> 
             _ => false,
         };
         ensure(is_true, || format!("{blocker:?} is false"))?;
-        said.insert(pair);
+        said.insert(if blocker.room.is_some() { (pair.0, "nodes".into()) } else { pair });
     }
-    let has_room = ways.iter().any(|way| now.has_room(queue, way, true));
+    let has_nodes = |way| cluster.has_nodes_on(way, &waiting.shape, counts, &nobody) != Some(false);
+    let has_room = ways.iter().any(|way| now.has_room(queue, way, true) && has_nodes(way));
     ensure(has_room || !said.is_empty(), || "it has no room, and no flavor is blamed".to_owned())?;
     let [pod_set] = &waiting.shape.pod_sets[..] else { return Ok(()) };
     let mut expected = BTreeSet::new();
@@ -109,10 +122,14 @@ fn check_flavors(cluster: &Cluster, waiting: &Waiting, answer: &Explanation) -> 
             let pairs = group.resources.iter().map(|resource| (flavor.clone(), resource.clone()));
             let need = |resource: &str| asked.get(resource).unwrap_or(&0) * i128::from(counts[0]);
             let is_short = |pair: &(Name, Name)| need(pair.1.as_str()) > now.available(Node::Queue(queue), pair).max(0);
-            match cluster.accepts(pod_set, flavor) {
-                true => pairs.filter(is_short).collect(),
-                false => vec![(flavor.clone(), Name::default())],
+            if !cluster.accepts(pod_set, flavor) {
+                return vec![(flavor.clone(), Name::default())];
             }
+            let mut faults: Vec<_> = pairs.filter(is_short).collect();
+            let gone = if faults.is_empty() { &nobody } else { &everyone };
+            let lacks_nodes = cluster.has_nodes_for(&waiting.shape, counts, flavor, gone) == Some(false);
+            faults.extend(lacks_nodes.then(|| (flavor.clone(), "nodes".into())));
+            faults
         };
         let faults: Vec<_> = group.flavors.iter().map(|it| faults(&it.flavor)).collect();
         if faults.iter().all(|faults| !faults.is_empty()) {
