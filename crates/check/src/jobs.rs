@@ -8,7 +8,7 @@ use kuota_manifests::Manifest;
 use serde_json::{Value, json};
 
 use crate::advice::fit::{Fit, Referents};
-use crate::advice::{conflicts, labels, references, units};
+use crate::advice::{conflicts, labels, provisioning, references, units};
 use crate::fault::{Fault, Faults};
 use crate::json::{items, named};
 use crate::schema::Schemas;
@@ -95,6 +95,7 @@ impl<'a> Jobs<'a, '_> {
             return;
         }
         labels::check(&job, &self.world.config, faults);
+        provisioning::of_job(&job, faults);
         if queue_of(&job).is_none() {
             return;
         }

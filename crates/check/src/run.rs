@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::advice::cohorts::Cohorts;
 use crate::advice::fit::{Fit, Referents};
-use crate::advice::{conflicts, policies, references, units};
+use crate::advice::{conflicts, policies, provisioning, references, units};
 use crate::fault::Faults;
 use crate::jobs::{Jobs, is_owned};
 use crate::json::named;
@@ -159,6 +159,7 @@ fn advise(definitions: &mut [Definition], world: &World) {
         // Here an amount is still spelt as it was typed.
         units::of_queueing(&manifest.object, faults);
         policies::check(stored, world, faults);
+        provisioning::of_queueing(stored, world, faults);
         policies::check_implemented(stored, faults);
         // An update keeps the selector that the cluster's object has.
         let merged = kuota_snapshot::kind_of(stored).and_then(|kind| world.get(kind, namespace, manifest.name()));

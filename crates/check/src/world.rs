@@ -21,13 +21,14 @@ use crate::spelling::nearest;
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 /// Names compared in the search for near ones, in all, which keeps the time linear.
 const COMPARISONS: usize = 2_000_000;
-const KINDS: [Kind; 9] = [
+const KINDS: [Kind; 10] = [
     Kind::Namespace,
     Kind::PriorityClass,
     Kind::WorkloadPriorityClass,
     Kind::Topology,
     Kind::Flavor,
     Kind::Check,
+    Kind::ProvisioningConfig,
     Kind::ClusterQueue,
     Kind::LocalQueue,
     Kind::Cohort,
@@ -147,6 +148,11 @@ impl World {
             Kind::ClusterQueue => (Code::MissingClusterQueue, "ClusterQueue", "this queue's jobs will wait"),
             Kind::LocalQueue => (Code::MissingLocalQueue, "LocalQueue", "this will wait"),
             Kind::Check => (Code::MissingAdmissionCheck, "AdmissionCheck", "this queue will admit nothing"),
+            Kind::ProvisioningConfig => (
+                Code::MissingProvisioningConfig,
+                "ProvisioningRequestConfig",
+                "queues with this check will admit nothing",
+            ),
             Kind::Topology => (Code::MissingTopology, "Topology", "queues with this flavor will admit nothing"),
             Kind::PriorityClass => (Code::MissingPriorityClass, "PriorityClass", "this will not be queued"),
             _ => (Code::MissingPriorityClass, "WorkloadPriorityClass", "this will not be queued"),

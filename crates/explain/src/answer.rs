@@ -27,6 +27,8 @@ pub struct Explanation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub eviction: Option<Eviction>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub provisioning: Vec<Provisioning>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blockers: Vec<Blocker>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub holders: Vec<Holder>,
@@ -103,6 +105,30 @@ pub struct PodSet {
     pub name: String,
     pub count: u32,
     pub flavors: Vec<String>,
+}
+
+/// The request for nodes that one provisioning check has made, or will make.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Provisioning {
+    pub check: String,
+    pub request: String,
+    pub attempt: u32,
+    /// The attempt whose failure deactivates the workload.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_attempt: Option<u32>,
+    pub state: String,
+    pub message: String,
+    /// The autoscaler's own words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub silent_since: Option<Time>,
+    /// When a silence costs the workload its quota.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gives_up_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_at: Option<Time>,
 }
 
 /// The latest one.

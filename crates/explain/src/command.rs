@@ -82,7 +82,7 @@ async fn ask(api: &Api, kind: &str, name: &str) -> anyhow::Result<Value> {
 }
 
 async fn work_out(api: &Api, kind: &str, name: &str) -> anyhow::Result<Value> {
-    let snapshot = match Snapshot::read(api.client(), Reading::default()).await {
+    let mut snapshot = match Snapshot::read(api.client(), Reading::default()).await {
         Err(error @ kuota_snapshot::Error::Unread { .. }) => return Err(error).context(READ_IT_ALL),
         outcome => outcome?,
     };
@@ -90,6 +90,7 @@ async fn work_out(api: &Api, kind: &str, name: &str) -> anyhow::Result<Value> {
     if needed.into_iter().any(|kind| snapshot.lacks(kind)) {
         bail!(READ_IT_ALL);
     }
+    snapshot.read_requests(api.client(), api.namespace()).await;
     snapshot.notices().iter().for_each(|notice| warn(&notice.message));
     let subject = Subject::find(api.client(), snapshot.config(), api.namespace(), (kind, name)).await?;
     let findings = subject.look(&snapshot.lifecycle(), snapshot.now())?;

@@ -10,6 +10,7 @@ use crate::blockers::{Verdict, of_engine, of_impediment};
 use crate::estimate::estimate;
 use crate::eviction::eviction;
 use crate::holders::holders;
+use crate::provisioning;
 use crate::remedies::{remedies, round_cost};
 use crate::stage::{stage, stage_text};
 use crate::units::time;
@@ -85,6 +86,8 @@ impl Queued {
         let message = stage_text(state, workload);
         (answer.state, answer.message, answer.since) = (state, message, Some(time(since)));
         answer.assignment = self.assignment();
+        answer.provisioning =
+            case.provisioning.iter().map(|own| provisioning::describe(own, case.outset.now)).collect();
         let forecast = || estimate(workload.meta.uid, case.outset.clone(), work.estimate / round_cost(queues.len()));
         let is_own_holding =
             |open: &OpenWorkload| open.uid == workload.meta.uid && matches!(open.situation, Situation::Holding { .. });

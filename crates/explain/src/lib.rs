@@ -12,6 +12,7 @@ mod eviction;
 mod findings;
 mod holders;
 mod outlook;
+mod provisioning;
 mod remedies;
 mod render;
 mod stage;

@@ -57,6 +57,7 @@ fn facts(answer: &Explanation) -> Table {
         let on = if flavors.is_empty() { String::new() } else { format!(" on {}", listed(flavors)) };
         row("Pod set", format!("{name}: {}{on}", counted(*count as usize, "pod")));
     }
+    answer.provisioning.iter().for_each(|own| row("Nodes", own.message.clone()));
     if let Some(eviction) = &answer.eviction {
         let times = if eviction.count > 1 { format!("{} times, last ", eviction.count) } else { String::new() };
         row(

@@ -8,6 +8,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use kuota_engine::{Assignment, Charge, Decision, Engine, Shared, Timestamp, Uid, Waiting};
+use kuota_lifecycle::ProvisioningRules;
 
 use crate::usage::{AccountId, Usage};
 use crate::{Change, Ending, Halt, Happening, HashMap, OpenWorkload, Outset, Situation};
@@ -36,8 +37,9 @@ struct Entry {
 /// When it is due, and a serial number.
 type Timer = (Timestamp, u64);
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Due {
+    Provisioned(Shared<Assignment>),
     End(Ending),
     BackOffOver,
 }
@@ -53,6 +55,7 @@ pub struct Forecast {
     /// Evicted workloads, and when each will have stopped.
     stopping: VecDeque<(Timestamp, Uid)>,
     stop_delay: Duration,
+    provisioning: Option<(ProvisioningRules, Duration)>,
     usage: Usage,
     rounds_left: u64,
     decisions: Vec<Decision>,
@@ -72,6 +75,7 @@ impl Forecast {
             timers_set: 0,
             stopping: VecDeque::new(),
             stop_delay: Duration::ZERO,
+            provisioning: None,
             usage: Usage::new(outset.usage_settings, outset.local_usages),
             rounds_left: u64::MAX,
             decisions: Vec::new(),
@@ -85,6 +89,11 @@ impl Forecast {
     /// How long the victim of a preemption keeps its quota. At first, no time at all.
     pub fn set_stop_delay(&mut self, delay: Duration) {
         self.stop_delay = delay;
+    }
+
+    /// How long a workload that needs nodes holds its quota before it starts. At first, no time at all.
+    pub fn set_provisioning(&mut self, rules: ProvisioningRules, delay: Duration) {
+        self.provisioning = (!delay.is_zero() && !rules.is_empty()).then_some((rules, delay));
     }
 
     /// Bounds the work from here on. At first there is no bound.
@@ -183,6 +192,7 @@ impl Forecast {
         } else if let Some(first) = self.timers.first_entry().filter(|first| first.key().0 <= self.now) {
             match first.remove() {
                 (uid, Due::End(ending)) => self.stop(uid, ending),
+                (uid, Due::Provisioned(assignment)) => self.launch(uid, assignment),
                 (uid, Due::BackOffOver) => self.requeue(uid),
             }
         }
@@ -225,6 +235,19 @@ impl Forecast {
             let charges = assignment.pod_sets.iter().flat_map(|set| &set.charges).cloned().collect();
             self.usage.reserve(account, entry.charges.insert(Shared::new(charges)).clone(), &mut self.engine);
         }
+        let queue = &entry.submission.waiting.standing.queue;
+        match self.provisioning.as_ref().filter(|(rules, _)| rules.delay(queue, &assignment)) {
+            Some((_, delay)) => {
+                // Evicted before then, it has not run at all.
+                entry.started_at = Timestamp::from_millis(i64::MAX);
+                self.set_timer(uid, self.now.plus(*delay), Due::Provisioned(assignment.clone()));
+                self.tell(uid, Change::Reserved(assignment));
+            }
+            None => self.launch(uid, assignment),
+        }
+    }
+
+    fn launch(&mut self, uid: Uid, assignment: Shared<Assignment>) {
         self.begin_run(uid, self.now);
         self.tell(uid, Change::Started(assignment));
     }

@@ -11,6 +11,8 @@ pub struct Happening {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
+    /// It has quota, and waits for nodes. Only [with a delay](crate::Forecast::set_provisioning) is this told.
+    Reserved(Shared<Assignment>),
     Started(Shared<Assignment>),
     /// It keeps its quota until it has stopped.
     Preempted {

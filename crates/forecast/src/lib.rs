@@ -3,7 +3,7 @@
 //! [`Forecast`] takes a stream of arrivals and reports everything that happens. [`Prospects`] answers when the
 //! workloads of an [`Outset`] start if nothing else arrives, and [`Expectation`] how long each is likely to run.
 //!
-//! Writes take no time here, admission checks pass at once, and pods are ready as they start.
+//! Writes take no time here, admission checks pass at once unless a delay is set, and pods are ready as they start.
 
 mod expectation;
 mod forecast;

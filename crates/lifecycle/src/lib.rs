@@ -31,6 +31,7 @@ pub use advise::causes as lasting_refusal_text;
 pub use demand::held_by;
 pub use event::{Event, Severity};
 pub use outline::{Stake, amount_text};
+pub use provisioning::{Provisioning, ProvisioningRules, ProvisioningStage, Requisites};
 pub use queues::{KnownOwner, LineOf, LocalUsage, PlaceInLine, UsageHistory};
 pub use request::*;
 pub use room_wording::domain_noun;

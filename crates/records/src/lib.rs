@@ -11,7 +11,7 @@ mod write;
 
 pub use catalog::{Catalog, Resource};
 pub use json::parse_object;
-pub use read::{ANSWER_TIMEOUT, NoIdentity, identify};
+pub use read::{ANSWER_TIMEOUT, NoIdentity, identify, provisioning_request};
 pub use settings::settings;
 pub use usage::pod_usage;
 pub use write::status::quantity;

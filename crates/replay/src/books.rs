@@ -45,8 +45,13 @@ impl Books {
         self.figures.stuck -= 1;
         self.figures.running += 1;
         self.backlog.change(at, -1);
+        self.hold(at, assignment, 1);
+    }
+
+    /// Quota is taken, or with a `sign` of -1 is no longer counted.
+    pub fn hold(&mut self, at: u64, assignment: &Assignment, sign: i128) {
         for charge in charges(assignment) {
-            self.account(&charge.flavor, &charge.resource).held.change(at, charge.amount.units());
+            self.account(&charge.flavor, &charge.resource).held.change(at, sign * charge.amount.units());
         }
     }
 

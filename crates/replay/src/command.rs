@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use clap::ValueHint::{AnyPath, FilePath};
 use kuota_api::config::{self, Configuration};
 use kuota_engine::Timestamp;
-use kuota_lifecycle::record::Kind;
+use kuota_lifecycle::record::{Body, Kind};
 use kuota_manifests::Manifest;
 use kuota_snapshot::{Reading, Snapshot};
 use kuota_terminal::{Connection, Palette};
@@ -53,6 +53,9 @@ pub struct Arguments {
     /// How long a preempted job takes to stop
     #[arg(long, value_name = "TIME", default_value = "0s", value_parser = kuota_script::parse_duration)]
     stop_delay: Duration,
+    /// How long the autoscaler takes to bring up nodes for a job behind a provisioning check
+    #[arg(long, value_name = "TIME", default_value = "0s", value_parser = kuota_script::parse_duration)]
+    provisioning_delay: Duration,
     #[arg(long, short, value_enum, value_name = "FORMAT", default_value = "table")]
     output: Output,
     /// Also write a page with charts
@@ -124,6 +127,7 @@ pub async fn simulate(arguments: &Arguments) -> anyhow::Result<Report> {
         setups.push(("compared", configure(ground, manifests.iter().chain(&changes), &namespace)?));
     }
     trace.warnings.extend(assumptions(&setups, manifests.iter().chain(&changes)));
+    trace.warnings.extend(checks_assumed(&setups, arguments.provisioning_delay));
     drop((manifests, changes));
 
     let options = log::Options {
@@ -149,7 +153,14 @@ fn play(
     }
     let events = arguments.events.as_deref().map(Events::create).transpose()?;
     let progress = Progress::new(STEPS_PER_JOB * (jobs.len() * setups.len()) as u64);
-    let mut stage = Stage { jobs: &jobs, routes, stop_delay: arguments.stop_delay, events, progress };
+    let mut stage = Stage {
+        jobs: &jobs,
+        routes,
+        stop_delay: arguments.stop_delay,
+        provisioning_delay: arguments.provisioning_delay,
+        events,
+        progress,
+    };
     let runs: Vec<_> = setups.iter().map(|(name, snapshot)| stage.play(name, snapshot)).collect();
     stage.events.map(Events::finish).transpose()?;
     if let Some(trouble) = runs[0].not_queued.first().filter(|_| runs.iter().all(|run| run.total.jobs == 0)) {
@@ -167,11 +178,22 @@ fn assumptions<'a>(setups: &[(&str, Snapshot)], manifests: impl Iterator<Item = 
     let has = |kind| setups.iter().any(|(_, snapshot)| snapshot.records(kind).next().is_some());
     let configurations = manifests.filter(|it| it.kind() == "Configuration" && it.group().ends_with("kueue.x-k8s.io"));
     let unread = configurations.map(|it| format!("{}: a Configuration counts only if --config names it", it.origin()));
-    let assumed = [
-        (Kind::Check, "admission checks are taken to pass at once"),
-        (Kind::Topology, "topologies are left out, so only quota decides"),
-    ];
+    let assumed = [(Kind::Topology, "topologies are left out, so only quota decides")];
     unread.chain(assumed.into_iter().filter(|(kind, _)| has(*kind)).map(|(_, text)| text.to_owned())).collect()
+}
+
+fn checks_assumed(setups: &[(&str, Snapshot)], delay: Duration) -> Vec<String> {
+    let has = |provisioning: bool| {
+        let mut checks = setups.iter().flat_map(|(_, snapshot)| snapshot.records(Kind::Check));
+        checks.any(|it| matches!(&it.body, Body::Check(check) if check.is_provisioning() == provisioning))
+    };
+    let assumed = [
+        (has(false) && !has(true), "admission checks are taken to pass at once"),
+        (has(false) && has(true), "admission checks that do not provision are taken to pass at once"),
+        (has(true) && delay.is_zero(), "nodes are taken to be provisioned at once; --provisioning-delay sets a time"),
+        (!has(true) && !delay.is_zero(), "--provisioning-delay has no effect, as there is no provisioning check"),
+    ];
+    assumed.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text.to_owned()).collect()
 }
 
 impl Arguments {

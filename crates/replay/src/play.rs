@@ -30,6 +30,7 @@ pub(crate) struct Stage<'a> {
     pub jobs: &'a [Job],
     pub routes: &'a Routes,
     pub stop_delay: Duration,
+    pub provisioning_delay: Duration,
     pub events: Option<Events>,
     pub progress: Progress,
 }
@@ -48,6 +49,8 @@ enum Phase {
     #[default]
     Absent,
     Waiting,
+    /// It holds quota, and still counts as waiting.
+    Provisioning(Shared<Assignment>),
     Running(Shared<Assignment>),
 }
 
@@ -69,6 +72,7 @@ impl Stage<'_> {
         let mut outset = intake.lifecycle.outset(start);
         outset.local_usages.iter_mut().for_each(|local| local.history = UsageHistory::blank(start));
         let mut shards = Shards::new(&outset, trees(snapshot), self.stop_delay);
+        shards.set_provisioning(&intake.lifecycle.provisioning_rules(), self.provisioning_delay);
 
         let (mut play, mut not_queued) = (Play::new(self, name, snapshot, start), Troubles::default());
         let mut now = start;
@@ -125,7 +129,18 @@ impl<'s, 'a> Play<'s, 'a> {
             self.stage.progress.step();
             return self.tell(index, "submitted", None, None);
         };
+        if let (Change::Started(_) | Change::Stopped(_), Phase::Provisioning(assignment)) =
+            (&change, career.phase.clone())
+        {
+            self.end_provisioning(index, at, assignment, matches!(change, Change::Stopped(_)));
+        }
+        let career = &mut self.careers[index];
         match (change, career.phase.clone()) {
+            (Change::Reserved(assignment), _) => {
+                career.phase = Phase::Provisioning(assignment.clone());
+                self.enter(index, |books| books.hold(at, &assignment, 1));
+                self.tell(index, "reserved", Some(&assignment), None);
+            }
             (Change::Started(assignment), _) => {
                 career.waited += at - career.since;
                 (career.since, career.phase) = (at, Phase::Running(assignment.clone()));
@@ -150,6 +165,17 @@ impl<'s, 'a> Play<'s, 'a> {
                 self.tell(index, kind, None, None);
             }
             (Change::Stopped(_), _) => {}
+        }
+    }
+
+    /// A job that is stopped before it has its nodes counts as one that ran for no time.
+    fn end_provisioning(&mut self, index: usize, at: u64, assignment: Shared<Assignment>, is_stopped: bool) {
+        self.enter(index, |books| books.hold(at, &assignment, -1));
+        if is_stopped {
+            self.enter(index, |books| books.started(at, &assignment));
+            let career = &mut self.careers[index];
+            (career.waited, career.since) = (career.waited + at - career.since, at);
+            career.phase = Phase::Running(assignment);
         }
     }
 

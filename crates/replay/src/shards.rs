@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use kuota_engine::{Name, Timestamp, Uid};
 use kuota_forecast::{Change, Forecast, Halt, Happening, Outset, Submission};
+use kuota_lifecycle::ProvisioningRules;
 
 const MOST_SHARDS: usize = 32;
 
@@ -60,6 +61,10 @@ impl Shards {
         };
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(count);
         Self { shards: (0..count).map(shard).collect(), homes, threads }
+    }
+
+    pub fn set_provisioning(&mut self, rules: &ProvisioningRules, delay: Duration) {
+        self.shards.iter_mut().for_each(|shard| shard.forecast.set_provisioning(rules.clone(), delay));
     }
 
     /// Jobs must come in order of time.

@@ -34,6 +34,7 @@ pub fn kind_of(manifest: &Value) -> Option<Kind> {
         (keys::GROUP, "Topology") => Kind::Topology,
         (keys::GROUP, "ResourceFlavor") => Kind::Flavor,
         (keys::GROUP, "AdmissionCheck") => Kind::Check,
+        (keys::GROUP, "ProvisioningRequestConfig") => Kind::ProvisioningConfig,
         (keys::GROUP, "ClusterQueue") => Kind::ClusterQueue,
         (keys::GROUP, "LocalQueue") => Kind::LocalQueue,
         (keys::GROUP, "Cohort") => Kind::Cohort,
@@ -43,7 +44,7 @@ pub fn kind_of(manifest: &Value) -> Option<Kind> {
 }
 
 pub(crate) fn is_namespaced(kind: Kind) -> bool {
-    matches!(kind, Kind::LimitRange | Kind::LocalQueue | Kind::Workload)
+    matches!(kind, Kind::ProvisioningRequest | Kind::LimitRange | Kind::LocalQueue | Kind::Workload)
 }
 
 pub(crate) fn group_of(object: &Value) -> &str {
@@ -59,7 +60,8 @@ impl Snapshot {
     /// snapshot does not hold, and for a Workload that it already has. After an error nothing has changed.
     ///
     /// It refuses what the webhooks would and what cannot be read, but does not check the CRDs' schemas and rules.
-    /// A new AdmissionCheck counts as active, and a new Workload keeps any status that its manifest has.
+    /// A new AdmissionCheck counts as active unless it lacks its ProvisioningRequestConfig,
+    /// and a new Workload keeps any status that its manifest has.
     pub fn apply(&mut self, manifest: &Value, namespace: &str) -> Result<Option<Applied>, Vec<FieldError>> {
         let Some(kind) = kind_of(manifest) else { return Ok(None) };
         let mut wanted = manifest.clone();
@@ -92,6 +94,9 @@ impl Snapshot {
             self.follow_class(&name, &object["value"]);
         }
         self.put(kind, object);
+        if matches!(kind, Kind::Check | Kind::ProvisioningConfig) {
+            self.review_provisioning(kind, &name);
+        }
         Ok(Some(Applied { kind, namespace, name, is_new: stored.is_none() }))
     }
 

@@ -13,6 +13,7 @@ mod live;
 mod merge;
 mod notice;
 mod portions;
+mod provisioning;
 mod remarks;
 mod snapshot;
 mod submit;

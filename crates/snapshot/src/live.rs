@@ -40,6 +40,7 @@ impl Snapshot {
     /// left out with a [notice](Self::notices), and [`lacks`](Self::lacks) says so.
     pub async fn read(client: &kube::Client, reading: Reading) -> Result<Self, Error> {
         let (mut snapshot, _) = Self::read_collections(client, reading).await?;
+        snapshot.read_also(client, Kind::ProvisioningConfig, None).await;
         snapshot.add_remarks();
         Ok(snapshot)
     }
@@ -73,6 +74,8 @@ impl Snapshot {
         collections.retain(|collection| !collection.version.is_empty() && !snapshot.lacks(collection.kind));
         snapshot.unread.extend(collections.iter().filter(|it| !it.namespace.is_empty()).map(|it| it.kind));
         snapshot.unread.extend(reading.without_workloads.then_some(Kind::Workload));
+        // They are not worth a watch.
+        snapshot.unread.insert(Kind::ProvisioningConfig);
         if !is_config_given {
             snapshot.guess_configuration(unknown);
         }

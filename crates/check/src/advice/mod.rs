@@ -5,6 +5,7 @@ pub(crate) mod conflicts;
 pub(crate) mod fit;
 pub(crate) mod labels;
 pub(crate) mod policies;
+pub(crate) mod provisioning;
 pub(crate) mod references;
 pub(crate) mod units;
 

@@ -4,6 +4,7 @@ mod configuration;
 mod fuzz;
 mod jobs;
 mod output;
+mod provisioning;
 mod queues;
 mod warnings;
 

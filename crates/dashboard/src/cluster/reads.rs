@@ -4,7 +4,7 @@ use kuota_api::keys;
 use kuota_engine::{Labels, Name};
 use kuota_explain::answer::{API_VERSION, Explanation};
 use kuota_jobs::{PodSelector, pod_selector};
-use kuota_lifecycle::record::{Ownership, Stored, Workload};
+use kuota_lifecycle::record::{Holder, Meta, Ownership, Stored, Workload};
 use kuota_terminal::{Api, ApiError, Page, Route};
 use serde_json::Value;
 
@@ -76,6 +76,12 @@ pub async fn events(api: &Api, workload: &Stored<Workload>) -> Result<Found, Api
         all.is_cut_short |= found.is_cut_short;
     }
     Ok(all)
+}
+
+pub async fn requests(api: &Api, workload: &Meta) -> Result<Found, ApiError> {
+    let route = Route::new("autoscaling.x-k8s.io/v1", "provisioningrequests").within(workload.namespace.as_str());
+    let holder = Holder::Workload(workload.uid);
+    find(api, route, |request| kuota_records::provisioning_request(request).origin.holder == holder).await
 }
 
 pub async fn nodes(api: &Api, labels: &Labels) -> Result<Found, ApiError> {

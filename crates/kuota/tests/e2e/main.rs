@@ -23,6 +23,7 @@ mod layout;
 mod machine;
 mod overview;
 mod pods;
+mod provisioning;
 mod sandbox;
 mod scenario;
 mod serving;

@@ -6,6 +6,7 @@
 mod checks;
 mod inputs;
 mod names;
+mod outline;
 mod plan;
 mod progress;
 mod ruling;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 
 use kuota_engine::{Name, Timestamp, Uid};
 
+pub use self::outline::{Provisioning, ProvisioningRules, ProvisioningStage, Requisites};
 use crate::record::Kind;
 use crate::store::Index;
 

@@ -28,6 +28,7 @@ pub struct Case {
     pub classes: Vec<(i32, Name)>,
     /// Admissions wait for pods to become ready.
     pub is_paused: bool,
+    pub provisioning: Vec<crate::Provisioning>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,6 +86,7 @@ impl Lifecycle {
             titles: outset.workloads.iter().chain(&rejoining).filter_map(title).collect(),
             classes: self.store.workload_priority_classes.iter().map(|it| (it.body, it.meta.name.clone())).collect(),
             is_paused: self.is_paused(),
+            provisioning: self.provisionings_of(workload, now),
             impediments,
             outset,
             rejoining,

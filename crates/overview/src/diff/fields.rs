@@ -32,6 +32,7 @@ fn fields(kind: &str, object: &Value) -> Fields {
         "ClusterQueue" => with_defaults::<v1beta2::ClusterQueueSpec>(&object["spec"]),
         "Cohort" => with_defaults::<v1beta2::CohortSpec>(&object["spec"]),
         "LocalQueue" => with_defaults::<v1beta2::LocalQueueSpec>(&object["spec"]),
+        "ProvisioningRequestConfig" => with_defaults::<v1beta2::ProvisioningRequestConfigSpec>(&object["spec"]),
         "Namespace" => Value::Null,
         _ => object["spec"].clone(),
     };
@@ -44,6 +45,8 @@ fn fields(kind: &str, object: &Value) -> Fields {
     for key in ["value", "globalDefault", "overhead"] {
         add(&mut fields, key, object.get(key).filter(|value| **value != false).unwrap_or(&Value::Null));
     }
+    let timeout = &object["metadata"]["annotations"][kuota_records::ANSWER_TIMEOUT];
+    add(&mut fields, &format!("metadata.annotations[{}]", kuota_records::ANSWER_TIMEOUT), timeout);
     // No other kind's labels bear on admission.
     let labels = entries(&object["metadata"]["labels"]).filter(|_| kind == "Namespace");
     for (key, value) in labels.filter(|(key, _)| *key != "kubernetes.io/metadata.name") {

@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 
 use kuota_engine::{Assignment, Name, Shared, Timestamp, Uid};
 use kuota_forecast::{Change, Expectation, Forecast, Halt, Happening, OpenWorkload, Outset, Prospects, Situation};
-use kuota_lifecycle::Lifecycle;
 use kuota_lifecycle::record::ConditionType;
+use kuota_lifecycle::{Lifecycle, Requisites};
 use kuota_snapshot::Snapshot;
 
 use super::Wait;
@@ -37,6 +37,8 @@ pub(super) struct Future {
     pub open: BTreeMap<Uid, OpenWorkload>,
     pub at_once: AtOnce,
     pub obstacles: BTreeMap<Uid, Obstacle>,
+    /// Of those that hold quota.
+    pub requisites: BTreeMap<Uid, Requisites>,
     prospects: Prospects,
     /// How many of `open` have no expected run time.
     pub of_unknown_length: usize,
@@ -85,6 +87,10 @@ impl Future {
             open: outset.workloads.iter().map(|open| (open.uid, open.clone())).collect(),
             at_once: AtOnce::of(outset.clone()),
             obstacles: obstacles(snapshot, &mut lifecycle),
+            requisites: snapshot
+                .workloads()
+                .filter_map(|it| Some((it.meta.uid, lifecycle.requisites_of(it)?)))
+                .collect(),
             of_unknown_length: outset.workloads.iter().filter(|open| run_time(open, &outset).is_none()).count(),
             prospects: Prospects::of(outset, run_time, MOST_ROUNDS, None),
         }

@@ -6,6 +6,7 @@ mod fields;
 mod future;
 mod order;
 mod predict;
+mod provisioning;
 mod render;
 mod waits;
 
@@ -30,6 +31,9 @@ pub struct Diff {
     pub never_fit: Vec<Blocked>,
     /// Their queue would be stopped, inactive or missing.
     pub held: Vec<Blocked>,
+    /// The ProvisioningRequests of jobs that hold quota now.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub provisioning: Vec<RequestChange>,
     /// ClusterQueues that would hold more than their limits or their cohort's, until jobs end.
     pub over_limit: Vec<String>,
     /// Only the queues in which some wait changes.
@@ -102,6 +106,24 @@ pub struct Blocked {
     /// It goes on, but could not start again.
     pub running: bool,
     pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RequestChange {
+    pub job: Job,
+    pub check: String,
+    pub effect: RequestEffect,
+    /// It runs, and goes on doing so.
+    pub running: bool,
+    /// No check would hold it back any more.
+    pub starts: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum RequestEffect {
+    Made,
+    Replaced,
+    Withdrawn,
 }
 
 /// How much longer the jobs that wait now would wait, if no others arrived.

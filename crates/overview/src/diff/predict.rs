@@ -11,6 +11,7 @@ use kuota_snapshot::{Islands, Notice, Snapshot, Topic};
 use super::changes::{Proposal, bears_on_quota, propose};
 use super::future::{Future, Obstacle};
 use super::order::hazard;
+use super::provisioning::request_changes;
 use super::waits::waits;
 use super::{Blocked, Diff, Eviction, ObjectChange, Refusal, Start, Wait};
 use crate::job::counted;
@@ -46,6 +47,7 @@ pub fn predict(cluster: &Snapshot, manifests: Vec<Manifest>, namespace: &str) ->
     let (before, after) = (Future::of(cluster), Future::of(&proposed));
     diff.add_jobs(&proposed, &before, &after);
     diff.over_limit = after.at_once.over_limit.difference(&before.at_once.over_limit).map(Name::to_string).collect();
+    diff.provisioning = request_changes(cluster, &before, &after);
     diff.waits = waits(cluster, &before, &after);
 
     hazard(cluster, &steps, namespace, [&before, &after]).into_iter().for_each(|hazard| diff.warn(hazard));

@@ -2,7 +2,10 @@
 
 use kuota_terminal::{Palette, Style, Table, printable};
 
-use super::{Blocked, Diff, Eviction, FieldChange, ObjectChange, QueueWaits, Start, Wait, WaitChange};
+use super::{
+    Blocked, Diff, Eviction, FieldChange, ObjectChange, QueueWaits, RequestChange, RequestEffect, Start, Wait,
+    WaitChange,
+};
 use crate::job::counted;
 
 const ROWS_SHOWN: usize = 10;
@@ -27,6 +30,12 @@ pub fn render(diff: &Diff, is_wide: bool, palette: Palette) -> String {
     page.table(Style::Yellow, "Would be drained", &header[..3], drained.iter().map(|it| eviction(it)));
     page.table(Style::Red, "Could never run", &["JOB", "WHY"], diff.never_fit.iter().map(blocked));
     page.table(Style::Yellow, "Would be held", &["JOB", "WHY"], diff.held.iter().map(blocked));
+    page.table(
+        Style::Yellow,
+        "Requests for nodes",
+        &["JOB", "CHECK", "REQUEST"],
+        diff.provisioning.iter().map(request),
+    );
     let header = ["QUEUE", "WAITING", "MEDIAN", "LONGEST"];
     page.table(Style::Bold, "Waits from now, if nothing else arrives", &header, diff.waits.iter().map(queue_waits));
     if is_wide {
@@ -38,7 +47,10 @@ pub fn render(diff: &Diff, is_wide: bool, palette: Palette) -> String {
         page.sections.push(format!("Over the new limits until jobs end, as less quota stops no job: {queues}\n"));
     }
     let counts = [
-        (diff.starts.len(), "would start"),
+        (
+            diff.starts.len() + diff.provisioning.chunk_by(|a, b| a.job == b.job).filter(|it| it[0].starts).count(),
+            "would start",
+        ),
         (preempted.len(), "would be preempted"),
         (drained.len(), "would be drained"),
         (diff.never_fit.len(), "could never run"),
@@ -111,6 +123,18 @@ fn eviction(eviction: &Eviction) -> Vec<String> {
 fn blocked(blocked: &Blocked) -> Vec<String> {
     let running = if blocked.running { "runs now, but could not start again: " } else { "" };
     vec![blocked.job.to_string(), format!("{running}{}", blocked.reason)]
+}
+
+fn request(change: &RequestChange) -> Vec<String> {
+    let effect = match change.effect {
+        RequestEffect::Made if change.running => "would be made, though the job runs already",
+        RequestEffect::Made => "would be made",
+        RequestEffect::Replaced => "would be deleted and made anew, so its wait for nodes starts again",
+        RequestEffect::Withdrawn if change.running => "would be deleted while the job runs",
+        RequestEffect::Withdrawn if change.starts => "would be deleted, and the job would start without it",
+        RequestEffect::Withdrawn => "would be deleted",
+    };
+    vec![change.job.to_string(), change.check.clone(), effect.to_owned()]
 }
 
 fn queue_waits(waits: &QueueWaits) -> Vec<String> {

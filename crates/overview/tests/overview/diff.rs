@@ -13,7 +13,7 @@ fn attempt(cluster: &Snapshot, text: &str) -> Result<Diff, Refusal> {
     predict(cluster, kuota_manifests::parse("new.yaml", text).expect("YAML"), "default")
 }
 
-fn diff(cluster: &Snapshot, manifests: &[Value]) -> Diff {
+pub fn diff(cluster: &Snapshot, manifests: &[Value]) -> Diff {
     let documents: Vec<_> = manifests.iter().map(Value::to_string).collect();
     attempt(cluster, &documents.join("\n---\n")).expect("it is valid")
 }

@@ -2,4 +2,5 @@
 
 mod diff;
 mod fixtures;
+mod provisioning;
 mod top;

@@ -20,7 +20,7 @@ use crate::catalog::Role;
 use crate::json::{integer, items, labels, name, text};
 pub(crate) use member::TERMINATION_TARGET;
 pub(crate) use pod::pod;
-pub use provisioning::ANSWER_TIMEOUT;
+pub use provisioning::{ANSWER_TIMEOUT, request as provisioning_request};
 pub(crate) use provisioning::{OVERRIDES, STAMP};
 pub(crate) use queue::label_selector;
 pub(crate) use status::{CONDITION_TYPES, PLACEMENT_NOTES, WAITING_FOR_REPLACEMENTS};

@@ -65,7 +65,7 @@ pub(super) fn config(object: &Value) -> ProvisioningConfig {
     }
 }
 
-pub(super) fn request(object: &Value) -> ProvisioningRequest {
+pub fn request(object: &Value) -> ProvisioningRequest {
     let (spec, status) = (&object["spec"], &object["status"]);
     let overrides = text(&object["metadata"]["annotations"][OVERRIDES]).split_terminator(',');
     let pod_set = |set: &Value| (name(&set["podTemplateRef"]["name"]), count(&set["count"]).unwrap_or(0));

@@ -6,5 +6,6 @@ mod figures;
 mod manifests;
 mod mutations;
 mod outputs;
+mod provisioning;
 mod routes;
 mod swf;

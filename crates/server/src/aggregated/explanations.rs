@@ -84,6 +84,7 @@ impl Group for Explanations {
                 "place": field("object", "How many wait ahead of it."),
                 "assignment": list("The count and the flavors of each pod set that has quota."),
                 "eviction": field("object", "Its latest eviction, and who preempted it."),
+                "provisioning": list("The request for nodes of each provisioning check, and what has come of it."),
                 "blockers": list("Everything that keeps it from starting."),
                 "holders": list("Who holds the quota that it is short of."),
                 "remedies": list("Sets of changes, each of which has started it on a copy of the scheduler."),

@@ -87,11 +87,13 @@ fn explanation(visit: &Visit, answer: &Explanation) -> Markup {
             span.under { @if !flavors.is_empty() { "On " (listed(flavors)) } }
         }
     };
+    let nodes = html! { @for own in &answer.provisioning { li { (sentence(&own.message)) } } };
     let outlook =
         [("Place in line", place), ("Starts", estimate), ("Quota for", Some(assignment)), ("Evicted", eviction)];
     html! {
         p.verdict { (verdict(answer)) }
         (facts("outlook", outlook.map(|(label, it)| (label, it.unwrap_or_default()))))
+        @if !answer.provisioning.is_empty() { h3 { "Its nodes" } ul #provisioning .points { (nodes) } }
         @if !answer.blockers.is_empty() { h3 { "What is in its way" } }
         @if !plain.is_empty() { ul.points { @for blocker in plain { li { (sentence(&blocker.message)) } } } }
         (shortages(visit, &answer.blockers))

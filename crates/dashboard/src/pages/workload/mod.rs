@@ -2,6 +2,7 @@
 
 mod explanation;
 mod pods;
+mod requests;
 mod timeline;
 
 use kuota_engine::Name;
@@ -42,6 +43,7 @@ pub async fn show(visit: &Visit, namespace: &Name, name: &Name) -> Result<Page, 
         visit.read(list("events"), about("events"), |api| async move { reads::events(&api, &for_events).await }),
         button(visit, action),
     );
+    let requests = requests::find(visit, workload).await;
     let actions = html! { @if row.phase < Phase::Failed { (button) } };
     let pods = found(&pods, "Reading its pods", |pods| pods::table(visit, row, pods));
     let known_events = events.get().map_or(&[][..], |found| &found.items);
@@ -54,6 +56,7 @@ pub async fn show(visit: &Visit, namespace: &Name, name: &Name) -> Result<Page, 
             (card("pods", "Pods", pods::wanted(workload), pods))
         }
         @if !workload.status.checks.is_empty() { (card("checks", "Admission checks", "", checks(visit, workload))) }
+        @if let Some(requests) = &requests { (requests::show(visit, requests)) }
         (card("events", "Events", "", found(&events, "Reading its events", |it| timeline::events(visit, it))))
         (definition(&object))
     };

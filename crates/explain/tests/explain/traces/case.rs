@@ -38,6 +38,7 @@ pub fn case_of(replay: &Replay, subject: &Workload) -> Case {
     let impediments = [(!subject.active, Impediment::Deactivated), (is_stopped, Impediment::ClusterQueueStopped)];
     let meta = Meta { uid: subject.uid, namespace: standing.namespace.clone(), ..Meta::default() };
     Case {
+        provisioning: Vec::new(),
         workload: Stored { meta, body: Record::default() },
         entry: Some(subject.waiting.clone()),
         impediments: impediments.into_iter().filter_map(|(applies, it)| applies.then_some(it)).collect(),

@@ -6,6 +6,7 @@ mod layout;
 mod lists;
 mod live;
 mod pages;
+mod provisioning;
 mod tenants;
 mod what_if;
 mod workload;
@@ -31,6 +32,7 @@ pub const ALL: &[(&str, Check)] = checks![
     workload::one_that_runs_has_its_timeline_pods_events_and_yaml,
     workload::one_that_was_preempted_says_by_whom,
     workload::admission_checks_are_followed,
+    provisioning::requests_are_shown_to_those_who_may_list_them,
     lists::queues_are_listed_searched_and_filtered,
     lists::search_filters_and_order_are_kept_in_the_address,
     lists::the_page_is_kept_in_the_address,
