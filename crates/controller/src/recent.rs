@@ -65,8 +65,10 @@ mod tests {
 
     #[test]
     fn only_the_latest_objects_are_found_and_only_at_their_version() {
-        let record =
-            |version| Record { meta: Meta { version: Version(version), ..Meta::default() }, body: Body::Topology };
+        let record = |version| Record {
+            meta: Meta { version: Version(version), ..Meta::default() },
+            body: Body::Topology(Vec::new()),
+        };
         let (recent, text) = (Recent::default(), |version: u64| version.to_string() + &"x".repeat(99_999));
         (1..=9).for_each(|version| recent.keep((text(version) + "\n").as_bytes(), &record(version)));
         let found = |version| recent.text_of(&Target::new(Kind::Topology, &record(version).meta));

@@ -79,6 +79,8 @@ fn manager_rules(config: &Configuration) -> Vec<Value> {
         // For their finalizers.
         rule(GROUP, &["admissionchecks", "clusterqueues", "resourceflavors", "topologies"], &["patch"]),
         rule("", &["events"], &["create"]),
+        // To place pods by topology.
+        rule("", &["nodes"], READ),
         // To notice a framework being installed.
         rule("apiextensions.k8s.io", &["customresourcedefinitions"], READ),
         named(rule(kueue_resource::GROUP, &["kueues"], READ), &[kueue_resource::NAME]),

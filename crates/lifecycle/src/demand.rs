@@ -21,15 +21,19 @@ pub(crate) fn shape_of(workload: &Stored<Workload>, store: &Store, settings: &Se
             if workload.pod_sets.len() > 1 { format!("in pod set {}, ", set.size.name) } else { String::new() };
         defects.extend(limits.violations(&pod, &requests).into_iter().map(|defect| format!("{prefix}{defect}")));
         let count = set.size.count.saturating_sub(count_in(&workload.status.reclaimable, &set.size.name));
+        // What quota leaves out or renames still takes room on a node.
+        let on_node = store.topologies.iter().next().map(|_| held_by(&pod));
+        let requests: Vec<_> =
+            counted(requests, settings).map(|(name, nanos)| (name.clone(), amount(&name, nanos))).collect();
         PodSetShape {
             name: set.size.name.clone(),
             count,
             min_count: set.size.min_count.map(|least| least.min(count)),
-            requests: counted(requests, settings).map(|(name, nanos)| (name.clone(), amount(&name, nanos))).collect(),
             constraints: pod.constraints,
             group: set.group.clone(),
-            topology: None,
-            on_node: None,
+            topology: set.arrangement.as_ref().and_then(|it| it.request.clone()),
+            on_node: on_node.filter(|on_node| *on_node != requests),
+            requests,
         }
     };
     let pod_sets = workload.pod_sets.iter().map(&mut shape_of_set).collect();

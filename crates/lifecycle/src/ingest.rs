@@ -179,7 +179,8 @@ impl Lifecycle {
             Kind::WorkloadPriorityClass => {
                 self.replace_workload_priority_class(&meta, body!(Body::WorkloadPriorityClass(value) => value));
             }
-            Kind::Topology => self.replace_topology(&meta, body!(Body::Topology => ())),
+            Kind::Topology => self.replace_topology(&meta, body!(Body::Topology(levels) => levels)),
+            Kind::Node => self.replace_node(&meta, body!(Body::Node(node) => node)),
             Kind::Flavor => self.replace_flavor(&meta, body!(Body::Flavor(flavor) => *flavor)),
             Kind::Check => self.replace_check(&meta, body!(Body::Check(check) => check)),
             Kind::ProvisioningConfig => {

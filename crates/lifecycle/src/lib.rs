@@ -24,6 +24,7 @@ mod scheduling;
 mod settings;
 mod state;
 mod store;
+mod topology;
 mod wording;
 mod workloads;
 

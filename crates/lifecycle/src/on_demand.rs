@@ -4,7 +4,8 @@ use crate::Lifecycle;
 use crate::record::Kind;
 
 impl Kind {
-    pub const ON_DEMAND: &[Self] = &[Self::Pod, Self::ProvisioningConfig, Self::ProvisioningRequest, Self::PodTemplate];
+    pub const ON_DEMAND: &[Self] =
+        &[Self::Node, Self::Pod, Self::ProvisioningConfig, Self::ProvisioningRequest, Self::PodTemplate];
 
     pub fn is_on_demand(self) -> bool {
         Self::ON_DEMAND.contains(&self)
@@ -15,7 +16,8 @@ impl Lifecycle {
     /// Whether an on-demand kind is to be listed and watched. It must be cheap, as it is asked after every change.
     pub fn wants(&self, kind: Kind) -> bool {
         match kind {
-            Kind::Pod => self.queues.has_topology_flavors(),
+            Kind::Node => self.placements.needs_nodes(),
+            Kind::Pod => self.placements.needs_nodes(),
             Kind::ProvisioningConfig | Kind::ProvisioningRequest | Kind::PodTemplate => self.wants_provisioning(),
             _ => false,
         }
@@ -23,8 +25,8 @@ impl Lifecycle {
 
     /// What waited for the kind to be listed goes on, or waits again.
     pub(crate) fn listing_changed(&mut self, kind: Kind) {
-        if kind == Kind::Pod {
-            self.mark_all_crews();
+        if matches!(kind, Kind::Node | Kind::Pod) {
+            self.knowledge_of_nodes_changed();
         }
     }
 }

@@ -100,6 +100,11 @@ pub enum Action {
         gates_left: Vec<Name>,
         node_selector: Labels,
     },
+    /// Sets a [`Kind::Pod`] that can never be scheduled to Failed.
+    FailPod {
+        message: Name,
+        at: Timestamp,
+    },
     /// Gives a pod its group and its queue, from its set as that is now.
     EnlistPod {
         set: Target,
@@ -170,12 +175,16 @@ pub struct Start {
 }
 
 /// What a pod set's admission and flavors give it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PodSetStart {
     pub name: Name,
     pub count: u32,
     pub node_selector: Labels,
     pub tolerations: Vec<Toleration>,
+    /// Its pods get the topology gate.
+    pub is_placed: bool,
+    /// It did not ask for that, so its pods also get the annotation by which placed pods are known.
+    pub implies_unconstrained: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -10,9 +10,16 @@ use crate::workloads::{Claim, Excuse, LONGEST_MESSAGE, PENDING, Preemption};
 
 impl Lifecycle {
     pub(crate) fn schedule(&mut self) {
+        if self.placements.has_work() {
+            return self.revise_a_placement();
+        }
         let mut decisions = Vec::new();
         self.engine.round(self.now, &mut decisions);
         self.books.count_round(&decisions);
+        self.act_on(decisions);
+    }
+
+    pub(crate) fn act_on(&mut self, decisions: Vec<Decision>) {
         for decision in decisions {
             match decision {
                 Decision::Reserve { workload, assignment, .. } => self.claim(workload, assignment),

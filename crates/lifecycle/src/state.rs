@@ -16,6 +16,7 @@ use crate::provisioning::Provisions;
 use crate::queues::Queues;
 use crate::record::{ConditionType, Kind, Stored, Workload};
 use crate::store::Store;
+use crate::topology::Placements;
 use crate::workloads::Workloads;
 use crate::{Event, Settings};
 
@@ -33,6 +34,7 @@ pub struct Lifecycle {
     pub(crate) jobs: Jobs,
     pub(crate) pods: Pods,
     pub(crate) crews: Crews,
+    pub(crate) placements: Placements,
     pub(crate) queues: Queues,
     pub(crate) provisions: Provisions,
     pub(crate) streams: BTreeMap<Kind, Stream>,
@@ -64,6 +66,7 @@ impl Lifecycle {
             jobs: Jobs::default(),
             pods: Pods::default(),
             crews: Crews::default(),
+            placements: Placements::default(),
             queues: Queues::default(),
             provisions: Provisions::default(),
             streams: BTreeMap::new(),
@@ -193,7 +196,10 @@ impl Lifecycle {
     }
 
     fn has_round_to_play(&self) -> bool {
-        self.agenda.enabled && (!self.engine.is_at_rest() || self.engine.next_alarm().is_some_and(|at| at <= self.now))
+        self.agenda.enabled
+            && (self.placements.has_work()
+                || !self.engine.is_at_rest()
+                || self.engine.next_alarm().is_some_and(|at| at <= self.now))
     }
 
     fn refresh_stale(&mut self) {
@@ -205,6 +211,7 @@ impl Lifecycle {
             let Some(key) = self.agenda.pop_stale() else { return };
             match &key {
                 Key::Workload(uid) => {
+                    self.review_placement(*uid);
                     self.place_workload(*uid);
                     self.keep_dealings(*uid);
                 }

@@ -6,8 +6,8 @@ use std::ops::Bound;
 use kuota_engine::{Labels, Name};
 
 use crate::record::{
-    Check, ClusterQueue, Cohort, Flavor, Kind, LimitRange, LocalQueue, Meta, Origin, PriorityClass, ProvisioningConfig,
-    ProvisioningRequest, Resources, Stored,
+    Check, ClusterQueue, Cohort, Flavor, Kind, LimitRange, LocalQueue, Meta, Node, Origin, PriorityClass,
+    ProvisioningConfig, ProvisioningRequest, Resources, Stored,
 };
 
 #[derive(Debug, Default)]
@@ -17,7 +17,8 @@ pub(crate) struct Store {
     pub runtime_classes: Table<Resources>,
     pub priority_classes: Table<PriorityClass>,
     pub workload_priority_classes: Table<i32>,
-    pub topologies: Table<()>,
+    pub topologies: Table<Vec<Name>>,
+    pub nodes: Table<Node>,
     pub flavors: Table<Flavor>,
     pub checks: Table<Check>,
     pub provisioning_configs: Table<ProvisioningConfig>,
@@ -38,6 +39,7 @@ impl Store {
             Kind::PriorityClass => &self.priority_classes,
             Kind::WorkloadPriorityClass => &self.workload_priority_classes,
             Kind::Topology => &self.topologies,
+            Kind::Node => &self.nodes,
             Kind::Flavor => &self.flavors,
             Kind::Check => &self.checks,
             Kind::ProvisioningConfig => &self.provisioning_configs,

@@ -92,6 +92,7 @@ impl Catalog {
             Kind::LocalQueue => (API_VERSION, "LocalQueue", "localqueues"),
             Kind::Cohort => (API_VERSION, "Cohort", "cohorts"),
             Kind::Workload => (API_VERSION, "Workload", "workloads"),
+            Kind::Node => ("v1", "Node", "nodes"),
             Kind::Pod => ("v1", "Pod", "pods"),
             Kind::Job(kind) => return self.role(kind).resource(),
         };

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod json;
+mod placement;
 mod read;
 mod referent;
 mod settings;

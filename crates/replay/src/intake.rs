@@ -165,7 +165,7 @@ fn workload_of(demand: &Demand) -> Workload {
             let requirements = Requirements { requests: requests.iter().cloned().collect(), ..Requirements::default() };
             let containers = vec![Container { name: name.clone(), requirements, ..Container::default() }];
             let size = PodSetSize { name, count: *count, min_count: None };
-            (Shared::new(vec![PodSet { size, pod: Pod { containers, ..Pod::default() }, group: None }]), None)
+            (Shared::new(vec![PodSet { size, pod: Pod { containers, ..Pod::default() }, ..PodSet::default() }]), None)
         }
     };
     Workload { pod_sets, defect, ..Workload::default() }

@@ -23,7 +23,7 @@ impl Snapshot {
                 selectors.flat_map(|selector| &selector.0).any(|requirement| requirement.key != NAME_LABEL)
             }
             Kind::Topology => {
-                self.records(Kind::Flavor).any(|it| matches!(&it.body, Body::Flavor(it) if it.topology.is_some()))
+                self.records(Kind::Flavor).any(|it| matches!(&it.body, Body::Flavor(it) if it.spec.topology.is_some()))
             }
             _ => false,
         };

@@ -109,7 +109,7 @@ pub async fn show(visit: &Visit, name: &Name) -> Result<Page, Trouble> {
         (facts("facts", [
             ("Node labels", html! { @if flavor.spec.node_labels.is_empty() { "None: any node" } (labels(flavor)) }),
             ("Taints", taints(flavor)),
-            ("Topology", html! { (flavor.topology.as_deref().unwrap_or_default()) }),
+            ("Topology", html! { (flavor.spec.topology.as_deref().unwrap_or_default()) }),
             ("Used", html! { @if let Some(totals) = &totals { (resources(&totals.used)) } }),
             ("Quota", html! { @if let Some(totals) = &totals { (resources(&totals.nominal)) } }),
         ]))

@@ -27,7 +27,7 @@ pub fn workload(queue: &str, cpus: i128, priority: i32) -> Workload {
     Workload {
         queue: Some(queue.into()),
         priority: Priority { value: priority, class: None },
-        pod_sets: Shared::new(vec![PodSet { size, pod: objects::pod(&[("cpu", cpus * 1000)]), group: None }]),
+        pod_sets: Shared::new(vec![PodSet { size, pod: objects::pod(&[("cpu", cpus * 1000)]), ..PodSet::default() }]),
         ..Workload::default()
     }
 }

@@ -31,6 +31,7 @@ mod simulate;
 mod steps;
 mod terminal;
 mod tools;
+mod topology;
 
 use std::path::{Path, PathBuf};
 

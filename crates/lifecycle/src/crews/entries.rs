@@ -84,6 +84,8 @@ impl Lifecycle {
             }
             Box::new(CrewPod { stored: Stored { meta, body }, order: None, attempts: Vec::new() })
         });
+        let [was, is] = [&old, &new].map(|pod| pod.as_ref().map(|pod| &pod.stored.body));
+        self.move_lodger(was, is);
         let [from, to] = [&old, &new].map(|pod| pod.as_ref().and_then(|pod| pod.crew()));
         if let Some(key) = from.filter(|from| Some(from) != to.as_ref())
             && let Some(crew) = self.crews.crews.get_mut(&key)
@@ -92,10 +94,12 @@ impl Lifecycle {
             if crew.members.is_empty() {
                 self.crews.crews.remove(&key);
             }
+            self.mark_patients_of(&key);
             self.crew_changed(key);
         }
         if let Some(key) = to {
             self.crews.crews.entry(key.clone()).or_default().members.insert(uid);
+            self.mark_patients_of(&key);
             self.crew_changed(key);
         }
         if old.is_some_and(|old| old.order.is_some()) {

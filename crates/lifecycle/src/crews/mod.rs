@@ -4,7 +4,6 @@
 //! order, and each pod then gets its own write.
 
 mod entries;
-#[allow(dead_code, reason = "no rule gives orders yet")]
 mod orders;
 
 pub(crate) use entries::{CrewKey, CrewPod, Crews};

@@ -8,7 +8,7 @@ use kuota_engine::{Labels, Name, Uid};
 use super::{CrewKey, CrewPod};
 use crate::agenda::{Key, Lane, Plan, Step};
 use crate::record::Kind;
-use crate::{Action, Lifecycle, Outcome, Target};
+use crate::{Action, Event, Lifecycle, Outcome, Severity, Target};
 
 /// A review looks at every pod, so a large crew that keeps changing rests between two for this long for each.
 const REST_PER_POD: Duration = Duration::from_micros(10);
@@ -17,6 +17,10 @@ const REST_PER_POD: Duration = Duration::from_micros(10);
 pub(crate) enum Order {
     /// Lifts one gate, and adds to the node selector.
     Ungate { gate: &'static str, node_selector: Labels },
+    /// Ends a pod that can never be scheduled, for this reason.
+    Fail(Name),
+    /// Nothing but to say why it keeps its topology gate.
+    Hold(Name),
 }
 
 #[derive(Debug)]
@@ -31,14 +35,17 @@ impl CrewPod {
     pub fn liftings<'a>(&'a self, gate: &'a str) -> impl Iterator<Item = &'a Labels> {
         self.attempts.iter().filter_map(move |attempt| match &attempt.order {
             Order::Ungate { gate: own, node_selector } => (*own == gate).then_some(node_selector),
+            Order::Fail(_) | Order::Hold(_) => None,
         })
     }
 }
 
 impl Lifecycle {
     /// Each rule adds orders for pods that have none yet.
-    fn orders_for(&self, _crew: &CrewKey) -> BTreeMap<Uid, Order> {
-        BTreeMap::new()
+    fn orders_for(&self, crew: &CrewKey) -> BTreeMap<Uid, Order> {
+        let mut orders = BTreeMap::new();
+        self.order_placed_pods(crew, &mut orders);
+        orders
     }
 
     pub(crate) fn review_crew(&mut self, key: &CrewKey) {
@@ -56,6 +63,10 @@ impl Lifecycle {
         });
         for (uid, order) in changed.collect::<Vec<_>>() {
             if let Some(pod) = self.crews.get_mut(uid) {
+                if let Some(Order::Hold(why)) = &order {
+                    let (about, message) = (Target::new(Kind::Pod, &pod.stored.meta), format!("Still gated: {why}"));
+                    self.outbox.push(Event::new(about, Severity::Normal, "TopologyGated", &message, now));
+                }
                 pod.order = order.map(Box::new);
             }
             self.agenda.mark(Key::CrewPod(uid));
@@ -73,6 +84,13 @@ impl Lifecycle {
                 let gates_left: Vec<Name> = post.gates.iter().filter(|own| *own != gate).cloned().collect();
                 Plan::step(Lane::Follow, target, Action::UngatePod { gates_left, node_selector: node_selector.clone() })
             }
+            Order::Fail(why) => {
+                let message = format!("It can never be scheduled, as {why}");
+                let event = Event::new(target.clone(), Severity::Normal, "PodTerminatedByKueue", &message, self.now);
+                let action = Action::FailPod { message: message.into(), at: self.now };
+                Plan::step(Lane::Follow, target, action).announcing([event])
+            }
+            Order::Hold(_) => return None,
         })
     }
 

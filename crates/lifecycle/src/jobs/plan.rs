@@ -176,12 +176,15 @@ impl Lifecycle {
 
     /// `None` if one of its flavors is missing.
     pub(crate) fn placement(&self, workload: &Workload, set: &PodSetAdmission) -> Option<PodSetStart> {
-        let declared = || workload.pod_sets.iter().find(|own| own.size.name == set.name).map(|own| own.size.count);
+        let declared = workload.pod_sets.iter().find(|own| own.size.name == set.name);
+        let names_span = declared.and_then(|own| own.arrangement.as_ref()).is_some_and(|it| it.names_span);
         let mut start = PodSetStart {
             name: set.name.clone(),
-            count: set.count.or_else(declared)?,
+            count: set.count.or(declared.map(|own| own.size.count))?,
             node_selector: Default::default(),
             tolerations: Vec::new(),
+            is_placed: set.placement.is_some(),
+            implies_unconstrained: set.placement.is_some() && !names_span,
         };
         for (_, flavor) in &set.flavors {
             let flavor = &self.store.flavors.named(flavor)?.spec;

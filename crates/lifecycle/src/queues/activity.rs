@@ -8,7 +8,7 @@ use super::{LocalQueueKey, Queues, local_queue_key};
 use crate::Lifecycle;
 use crate::agenda::Key;
 use crate::measures::Subject;
-use crate::record::{Check, ClusterQueue, Cohort, Flavor, Kind, LocalQueue, Meta, StopPolicy, Stored};
+use crate::record::{Check, CheckRule, ClusterQueue, Cohort, Flavor, Kind, LocalQueue, Meta, StopPolicy, Stored};
 use crate::state::DEFAULT_QUEUE;
 use crate::wording::listed;
 
@@ -26,10 +26,6 @@ pub(crate) struct Inactivity {
 impl Queues {
     pub(crate) fn inactivity(&self, queue: &str) -> Option<&Inactivity> {
         self.inactive.get(queue)
-    }
-
-    pub(crate) fn has_topology_flavors(&self) -> bool {
-        !self.topology_flavors.is_empty()
     }
 
     pub(crate) fn has_members(&self, cohort: &Name) -> bool {
@@ -98,6 +94,7 @@ impl Lifecycle {
         match queue {
             Some(queue) => {
                 let mut spec = queue.spec.clone();
+                spec.placed_late = self.placed_late(queue);
                 spec.orders_by_usage &= self.settings.usage_history.is_some();
                 // Its finalizer may keep it for a long while, but what it had to lend goes at once.
                 if queue.meta.deleting {
@@ -141,7 +138,7 @@ impl Lifecycle {
         let per_flavor = queue.checks.iter().filter(|rule| {
             dispatchers.contains(&&rule.check) && !queue.flavors().all(|flavor| rule.applies_to(flavor))
         });
-        let topologies = queue.flavors().filter_map(|flavor| store.flavors.named(flavor)?.topology.as_ref());
+        let topologies = queue.flavors().filter_map(|flavor| store.flavors.named(flavor)?.spec.topology.as_ref());
         let only_if = |wanted: bool, names| if wanted { names } else { Vec::new() };
         let problems = [
             (
@@ -190,6 +187,29 @@ impl Lifecycle {
             .chain(named.map(|(reason, text, names)| (reason, format!("{text}: {}", listed(names)))))
             .unzip();
         Some(Inactivity { reason: reasons.first()?, message: texts.join("; and ").into() })
+    }
+
+    /// The flavors whose nodes are yet to be provisioned when quota is reserved, or are in another cluster.
+    fn placed_late(&self, queue: &Stored<ClusterQueue>) -> Vec<Name> {
+        let provisions =
+            |rule: &&CheckRule| self.store.checks.named(&rule.check).is_some_and(|it| it.is_provisioning());
+        let is_late = |flavor: &&Name| {
+            self.is_dispatching(&queue.meta.name)
+                || queue.checks.iter().filter(provisions).any(|it| it.applies_to(flavor))
+        };
+        queue.flavors().filter(is_late).cloned().collect()
+    }
+
+    /// Whether it has a MultiKueue check, and so leaves placement to the cluster that runs each job.
+    pub(crate) fn is_dispatching(&self, queue: &Name) -> bool {
+        let rules = self.store.cluster_queues.named(queue).into_iter().flat_map(|queue| &queue.checks);
+        rules.filter_map(|rule| self.store.checks.named(&rule.check)).any(|check| check.controller == MULTIKUEUE)
+    }
+
+    pub(crate) fn mark_workloads_on(&mut self, flavor: &Name) {
+        for queue in self.queues.users.get(&(Kind::Flavor, flavor.clone())).cloned().collect::<Vec<_>>() {
+            self.mark_workloads_of(&queue);
+        }
     }
 
     fn mark_workloads_of(&mut self, queue: &Name) {
@@ -245,11 +265,8 @@ impl Lifecycle {
         if old == flavor {
             return;
         }
-        match flavor.as_ref().and_then(|flavor| flavor.topology.as_ref()) {
-            Some(_) => self.queues.topology_flavors.insert(meta.name.clone()),
-            None => self.queues.topology_flavors.remove(&meta.name),
-        };
-        if let Some(topology) = old.and_then(|old| old.topology) {
+        self.note_flavor(&meta.name, flavor.as_ref());
+        if let Some(topology) = old.and_then(|old| old.spec.topology) {
             self.agenda.mark(Key::cluster_scoped(Kind::Topology, &topology));
         }
         match flavor {
@@ -271,9 +288,13 @@ impl Lifecycle {
         }
     }
 
-    pub(crate) fn replace_topology(&mut self, meta: &Meta, topology: Option<()>) {
+    pub(crate) fn replace_topology(&mut self, meta: &Meta, levels: Option<Vec<Name>>) {
         self.agenda.mark(Key::cluster_scoped(Kind::Topology, &meta.name));
-        if self.store.topologies.replace(meta, topology).is_some() != topology.is_some() {
+        if self.store.topologies.replace(meta, levels.clone()).map(|old| old.body) != levels {
+            match levels {
+                Some(levels) => self.engine.set_topology(&meta.name, levels),
+                None => self.engine.remove_topology(&meta.name),
+            }
             for flavor in self.flavors_on(&meta.name).cloned().collect::<Vec<_>>() {
                 self.review_users_of(Kind::Flavor, &flavor);
             }
@@ -284,7 +305,7 @@ impl Lifecycle {
         self.store
             .flavors
             .iter()
-            .filter(move |flavor| flavor.topology.as_ref() == Some(topology))
+            .filter(move |flavor| flavor.spec.topology.as_ref() == Some(topology))
             .map(|flavor| &flavor.meta.name)
     }
 

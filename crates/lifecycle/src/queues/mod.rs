@@ -6,7 +6,7 @@ mod status;
 mod tally;
 mod usage_history;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use kuota_engine::Name;
 
@@ -29,7 +29,6 @@ pub(crate) struct Queues {
     inactive: BTreeMap<Name, Inactivity>,
     /// The ClusterQueues that name each flavor and each check.
     users: Index<(Kind, Name), Name>,
-    topology_flavors: BTreeSet<Name>,
     /// The ClusterQueues and Cohorts directly below each cohort.
     members: Index<Name, (Kind, Name)>,
     /// The LocalQueues of each ClusterQueue.

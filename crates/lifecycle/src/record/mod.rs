@@ -3,6 +3,7 @@
 mod job;
 mod live_pod;
 mod member;
+mod node;
 mod pods;
 mod provisioning;
 mod queue;
@@ -16,6 +17,7 @@ use kuota_engine::{Labels, Name, Uid};
 pub use job::*;
 pub use live_pod::*;
 pub use member::*;
+pub use node::*;
 pub use pods::*;
 pub use provisioning::*;
 pub use queue::*;
@@ -46,6 +48,7 @@ pub enum Kind {
     LocalQueue,
     Cohort,
     Workload,
+    Node,
     /// Every pod. Those that are queued themselves are also jobs.
     Pod,
     Job(JobKind),
@@ -92,7 +95,8 @@ pub enum Body {
     RuntimeClass(Resources),
     PriorityClass(PriorityClass),
     WorkloadPriorityClass(i32),
-    Topology,
+    /// Its levels, the widest first.
+    Topology(Vec<Name>),
     Flavor(Box<Flavor>),
     ProvisioningConfig(Box<ProvisioningConfig>),
     ProvisioningRequest(Box<ProvisioningRequest>),
@@ -102,6 +106,7 @@ pub enum Body {
     LocalQueue(Box<LocalQueue>),
     Cohort(Box<Cohort>),
     Workload(Box<Workload>),
+    Node(Node),
     LivePod(LivePod),
     Job(Box<Job>),
     Member(Box<Member>),
@@ -122,7 +127,7 @@ impl Body {
             Self::RuntimeClass(_) => Kind::RuntimeClass,
             Self::PriorityClass(_) => Kind::PriorityClass,
             Self::WorkloadPriorityClass(_) => Kind::WorkloadPriorityClass,
-            Self::Topology => Kind::Topology,
+            Self::Topology(_) => Kind::Topology,
             Self::Flavor(_) => Kind::Flavor,
             Self::ProvisioningConfig(_) => Kind::ProvisioningConfig,
             Self::ProvisioningRequest(_) => Kind::ProvisioningRequest,
@@ -132,6 +137,7 @@ impl Body {
             Self::LocalQueue(_) => Kind::LocalQueue,
             Self::Cohort(_) => Kind::Cohort,
             Self::Workload(_) => Kind::Workload,
+            Self::Node(_) => Kind::Node,
             Self::LivePod(_) => Kind::Pod,
             Self::Job(job) => Kind::Job(job.kind),
             Self::Member(pod) => Kind::Job(pod.job.kind),

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use kuota_engine::{Name, NodeConstraints};
+use kuota_engine::{Name, NodeConstraints, Shared};
+
+use super::Arrangement;
 
 /// Quantities in billionths of a unit, the finest that Kubernetes keeps. Rounding waits until a pod is summed.
 pub type Resources = BTreeMap<Name, i128>;
@@ -56,6 +58,7 @@ pub struct PodSet {
     pub size: PodSetSize,
     pub pod: Pod,
     pub group: Option<Name>,
+    pub arrangement: Option<Shared<Arrangement>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -33,7 +33,6 @@ pub struct Cohort {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Flavor {
     pub spec: FlavorSpec,
-    pub topology: Option<Name>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! A Workload's status: every field that the `kueue-admission` manager applies, and the few others that are read.
 
-use kuota_engine::{Amount, Name, Shared, Timestamp};
+use kuota_engine::{Amount, Name, Placement, Shared, Timestamp};
 
 use super::{Grant, Verbatim};
 
@@ -15,8 +15,10 @@ pub struct WorkloadStatus {
     pub evictions: Vec<EvictionCount>,
     /// What each pod set would be charged. Shown only while it waits.
     pub requests: Option<Shared<Vec<PodSetRequests>>>,
-    /// An object of the fields that an eviction clears: the choice of cluster, and unhealthy nodes.
+    /// An object of the fields that an eviction clears: the choice of cluster.
     pub placement_notes: Option<Verbatim>,
+    /// The hosts of its placement that are to be replaced. Never empty.
+    pub unhealthy_nodes: Option<Shared<Vec<Name>>>,
     /// Written under a manager of its own.
     pub reclaimable: Vec<(Name, u32)>,
     /// The WaitingForReplacementPods condition, which also has a manager of its own.
@@ -49,11 +51,11 @@ pub struct Condition {
 pub struct Admission {
     pub queue: Name,
     pub pod_sets: Vec<PodSetAdmission>,
-    /// The admission as stored, which must be applied again unchanged. A new one has none.
+    /// The admission as stored, which must be applied again unchanged but for its placements. A new one has none.
     pub verbatim: Option<Verbatim>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PodSetAdmission {
     pub name: Name,
     /// With `None`, the count in the spec.
@@ -61,6 +63,15 @@ pub struct PodSetAdmission {
     /// Resource and flavor.
     pub flavors: Vec<(Name, Name)>,
     pub usage: Vec<(Name, Amount)>,
+    pub placement: Option<Shared<Placement>>,
+    pub delay: Option<Delay>,
+}
+
+/// How far a placement has come that waits for admission checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Delay {
+    Pending,
+    Ready,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -114,9 +125,19 @@ impl WorkloadStatus {
         self.when_true(kind).is_some()
     }
 
+    pub fn is_unhealthy(&self, host: &Name) -> bool {
+        self.unhealthy_nodes.as_ref().is_some_and(|hosts| hosts.contains(host))
+    }
+
     /// The admission, if its quota is reserved.
     pub fn reservation(&self) -> Option<&Shared<Admission>> {
         self.admission.as_ref().filter(|_| self.is(ConditionType::QuotaReserved))
+    }
+}
+
+impl PodSetAdmission {
+    pub fn awaits_placement(&self) -> bool {
+        self.delay == Some(Delay::Pending) && self.placement.is_none()
     }
 }
 

@@ -1,6 +1,6 @@
 //! A Workload's identity and spec.
 
-use kuota_engine::{Name, Shared, Timestamp, Uid};
+use kuota_engine::{Name, NodeConstraints, Shared, Timestamp, Uid};
 
 use super::{Digests, JobKind, PodSet, WorkloadStatus};
 
@@ -21,6 +21,8 @@ pub struct Workload {
     /// Why its spec cannot be read. It is never admitted, but is charged for an admission that it has.
     pub defect: Option<Name>,
     pub status: WorkloadStatus,
+    /// What the `podSetUpdates` in its status ask of nodes, by pod set.
+    pub constraints_from_checks: Option<Shared<Vec<(Name, NodeConstraints)>>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

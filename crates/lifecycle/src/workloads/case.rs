@@ -153,6 +153,7 @@ impl Lifecycle {
             Bar::Unmanaged => {
                 Some(other("NotManaged", "its job has no queue label any more, or its namespace is not managed"))
             }
+            Bar::NodesUnknown(why) => Some(other("NodesUnknown", why)),
             Bar::Outgrown(why) => Some(other("OutOfSync", &format!("it cannot be updated to match its job: {why}"))),
             _ => None,
         });

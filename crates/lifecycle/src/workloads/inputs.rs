@@ -17,6 +17,7 @@ impl Lifecycle {
         let (owner, admitted) = (workload.controller(), workload.status.is(ConditionType::Admitted));
         let old = self.workloads.put(workload);
         self.observe_workload(uid, old.as_ref());
+        self.track_placement(uid);
         self.agenda.mark(Key::Workload(uid));
         let old_owner = old.as_ref().and_then(|old| old.controller());
         for job in owner.into_iter().chain(old_owner) {
@@ -37,6 +38,7 @@ impl Lifecycle {
     pub(crate) fn remove_workload(&mut self, uid: Uid) {
         let Some(entry) = self.workloads.remove(uid) else { return };
         self.engine.remove(uid);
+        self.track_placement(uid);
         self.books.awaited.remove(&uid);
         self.recount(entry.share.as_ref(), None);
         self.agenda.mark(Key::Workload(uid));
@@ -104,6 +106,7 @@ impl Lifecycle {
     }
 
     pub(crate) fn workload_step_sent(&mut self, uid: Uid, step: &Step) {
+        self.revision_sent(uid, step);
         let Some(entry) = self.workloads.get_mut(uid) else { return };
         self.books.awaited.extend(matches!(step.action, Action::SetWorkloadStatus { .. }).then_some(uid));
         if matches!(step.action, Action::EditWorkload(WorkloadEdit::Priority(_)) | Action::RebuildWorkload { .. }) {
@@ -131,6 +134,7 @@ impl Lifecycle {
         outcome: &Outcome,
         retry_at: Option<Timestamp>,
     ) {
+        self.revision_resolved(uid, step, outcome);
         let Some(entry) = self.workloads.get_mut(uid) else { return };
         match (&step.action, outcome) {
             (Action::Read { .. }, Outcome::Absent) => entry.owner_is_gone = true,

@@ -27,6 +27,8 @@ pub(crate) enum Bar {
     ClusterQueueMissing(Name),
     ClusterQueueInactive(Name),
     BackingOff,
+    /// Why the nodes or their pods cannot be read.
+    NodesUnknown(Name),
 }
 
 impl Lifecycle {
@@ -68,6 +70,9 @@ impl Lifecycle {
         let benched = entry.benched_until.is_some_and(|until| until > self.now);
         if benched || self.store.namespaces.named(&workload.meta.namespace).is_none() {
             return Err(Bar::Unsettled);
+        }
+        if self.awaits_nodes(queue) {
+            return Err(self.why_nodes_are_unknown().map_or(Bar::Unsettled, Bar::NodesUnknown));
         }
         let mut shape = shape_of(workload, &self.store, &self.settings);
         if let Some(check) =
@@ -174,7 +179,7 @@ impl Lifecycle {
         (!given_up && !workload.status.is(ConditionType::Finished)).then(|| Holding {
             standing: self.standing(workload, &admission.queue),
             charges: Shared::new(self.charges_of(entry, admission)),
-            occupancies: Vec::new(),
+            occupancies: self.occupancies_of(entry, admission),
             reserved_at: workload
                 .status
                 .condition(ConditionType::QuotaReserved)

@@ -6,6 +6,7 @@ mod entries;
 mod inputs;
 mod line;
 mod outset;
+mod placement;
 mod plan;
 mod provisioned;
 mod reclaim;

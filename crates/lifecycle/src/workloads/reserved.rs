@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use kuota_engine::{PodSetAssignment, Shared};
+use kuota_engine::{PodSetAssignment, Shared, Siting};
 
 use super::draft::{Draft, MAXIMUM_TIME_EXCEEDED, WAIT_FOR_RECOVERY, WAIT_FOR_START};
 use super::unreserved::{INADMISSIBLE, NEEDS_NO_QUOTA};
 use super::{Claim, ON_HOLD, PENDING, evicted};
 use crate::agenda::{Lane, doubled};
-use crate::record::{Admission, CheckState, ConditionType, PodSetAdmission, StopPolicy};
+use crate::record::{Admission, CheckState, ConditionType, Delay, PodSetAdmission, StopPolicy};
 use crate::wording::duration_text;
 use crate::{PodsReadySettings, Severity};
 
@@ -67,7 +67,7 @@ impl Draft<'_> {
             return self.evict(evicted::QUOTA_EXCEEDED, "", message);
         }
         self.follow_requests();
-        if self.heed_checks() || self.heed_stop_policies() {
+        if self.heed_checks() || self.heed_stop_policies() || self.heed_placement() {
             return;
         }
         self.admit_if_checks_pass();
@@ -79,7 +79,9 @@ impl Draft<'_> {
     }
 
     fn admit_if_checks_pass(&mut self) {
-        let Some(queue) = self.status.reservation().map(|admission| admission.queue.clone()) else { return };
+        let is_placed =
+            |admission: &&Shared<Admission>| !admission.pod_sets.iter().any(PodSetAdmission::awaits_placement);
+        let Some(queue) = self.status.reservation().filter(is_placed).map(|it| it.queue.clone()) else { return };
         if self.status.is(ConditionType::Admitted)
             || self.status.checks.iter().any(|check| check.state != CheckState::Ready)
         {
@@ -207,7 +209,7 @@ impl Draft<'_> {
 
     fn unreserve(&mut self, reason: &str, message: &str) {
         self.set(ConditionType::QuotaReserved, false, reason, message);
-        self.status.admission = None;
+        (self.status.admission, self.status.unhealthy_nodes) = (None, None);
         self.withdraw_admission();
         self.hurry(Lane::Follow);
     }
@@ -231,5 +233,7 @@ fn admission_of(assigned: &PodSetAssignment) -> PodSetAdmission {
         count: Some(assigned.count),
         flavors: charges().map(|charge| (charge.resource.clone(), charge.flavor.clone())).collect(),
         usage: charges().map(|charge| (charge.resource.clone(), charge.amount)).collect(),
+        placement: assigned.siting.occupancy().map(|occupancy| occupancy.placement.clone()),
+        delay: (assigned.siting == Siting::Delayed).then_some(Delay::Pending),
     }
 }

@@ -20,7 +20,7 @@ const LONGEST_REWORDING_GAP: Duration = Duration::from_secs(60);
 impl Draft<'_> {
     /// Returns false while the engine has yet to judge the workload, since it may be admitted in the same write.
     pub fn while_unreserved(&mut self) -> bool {
-        self.status.admission = None;
+        (self.status.admission, self.status.unhealthy_nodes) = (None, None);
         if self.status.is(ConditionType::QuotaReserved) {
             self.set(ConditionType::QuotaReserved, false, PENDING, "Its reservation named no ClusterQueue");
         }
@@ -101,6 +101,7 @@ impl Draft<'_> {
         let (reason, message) = match bar {
             Bar::Withdrawn | Bar::Unsettled => return None,
             Bar::Outgrown(why) => (INADMISSIBLE, format!("it cannot be updated to match its job: {why}")),
+            Bar::NodesUnknown(why) => (INADMISSIBLE, why.to_string()),
             Bar::Gated(gates) => (GATED, format!("held back by the admission gates {gates}")),
             Bar::Unmanaged => {
                 (INADMISSIBLE, "its job has no queue label any more, or its namespace is not managed".to_owned())

@@ -3,6 +3,7 @@
 mod job;
 mod live_pod;
 mod member;
+mod node;
 mod pod;
 mod provisioning;
 mod queue;
@@ -47,8 +48,10 @@ pub fn identify(object: &Value) -> Result<Meta, NoIdentity> {
 impl Catalog {
     /// Parses no more of an object than [`Self::record`] needs.
     pub fn skim(&self, kind: Kind, text: &[u8]) -> serde_json::Result<Value> {
-        if kind == Kind::Pod {
-            return live_pod::PARTS.parse(text);
+        match kind {
+            Kind::Node => return node::PARTS.parse(text),
+            Kind::Pod => return live_pod::PARTS.parse(text),
+            _ => {}
         }
         // The variables of such a job are merged with those of the object that it refers to.
         if self.has_referents(kind) { Detail::Whole } else { Detail::Skimmed }.parse_readable(text)
@@ -85,7 +88,8 @@ impl Catalog {
                 Body::PriorityClass(PriorityClass { value: value(), global_default: object["globalDefault"] == true })
             }
             Kind::WorkloadPriorityClass => Body::WorkloadPriorityClass(value()),
-            Kind::Topology => Body::Topology,
+            Kind::Topology => Body::Topology(node::levels(&object["spec"])),
+            Kind::Node => Body::Node(node::node(object)?),
             Kind::Flavor => Body::Flavor(Box::new(pod::flavor(&object["spec"]))),
             Kind::Check => Body::Check(provisioning::check(object)),
             Kind::ProvisioningConfig => Body::ProvisioningConfig(Box::new(provisioning::config(object))),

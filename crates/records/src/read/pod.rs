@@ -1,7 +1,7 @@
 //! Pod templates, and the objects that shape or place pods.
 
 use kuota_api::Quantity;
-use kuota_engine::{FlavorSpec, NodeConstraints, Operator, Requirement, Selector, Taint, Toleration};
+use kuota_engine::{FlavorSpec, NODE_NAME, NodeConstraints, Operator, Requirement, Selector, Taint, Toleration};
 use kuota_lifecycle::record::{Bounds, Container, ContainerRole, Flavor, LimitRange, Pod, Requirements, Resources};
 use serde::Deserialize;
 use serde_json::Value;
@@ -36,9 +36,7 @@ pub(crate) fn pod(template: &Value) -> Result<Pod, String> {
         runtime_class: optional_name(&spec["runtimeClassName"]),
         constraints: NodeConstraints {
             node_selector: labels(&spec["nodeSelector"]),
-            affinity: terms
-                .map(|term| Selector(items(&term["matchExpressions"]).iter().map(requirement).collect()))
-                .collect(),
+            affinity: terms.map(node_selector_term).collect(),
             tolerations: tolerations(&spec["tolerations"]),
         },
     })
@@ -60,6 +58,12 @@ pub(super) fn resources(value: &Value) -> Result<Resources, String> {
     entries(value).map(nanos).collect()
 }
 
+/// A node's name is the only field that can be matched.
+fn node_selector_term(term: &Value) -> Selector {
+    let on_name = items(&term["matchFields"]).iter().map(|it| Requirement { key: NODE_NAME.into(), ..requirement(it) });
+    Selector(items(&term["matchExpressions"]).iter().map(requirement).chain(on_name).collect())
+}
+
 fn requirement(value: &Value) -> Requirement {
     let values = items(&value["values"]).iter().map(name).collect();
     Requirement { key: name(&value["key"]), operator: operator(text(&value["operator"])), values }
@@ -77,7 +81,7 @@ pub(super) fn operator(text: &str) -> Operator {
     }
 }
 
-fn tolerations(value: &Value) -> Vec<Toleration> {
+pub(super) fn tolerations(value: &Value) -> Vec<Toleration> {
     let toleration = |value: &Value| {
         let [key, operator, own, effect] = ["key", "operator", "value", "effect"].map(|field| name(&value[field]));
         Toleration { key, operator, value: own, effect, seconds: value["tolerationSeconds"].as_i64() }
@@ -85,19 +89,22 @@ fn tolerations(value: &Value) -> Vec<Toleration> {
     items(value).iter().map(toleration).collect()
 }
 
-pub(super) fn flavor(spec: &Value) -> Flavor {
+pub(super) fn taints(value: &Value) -> Vec<Taint> {
     let taint = |taint: &Value| {
         let [key, value, effect] = ["key", "value", "effect"].map(|field| name(&taint[field]));
         Taint { key, value, effect }
     };
+    items(value).iter().map(taint).collect()
+}
+
+pub(super) fn flavor(spec: &Value) -> Flavor {
     Flavor {
         spec: FlavorSpec {
-            topology: None,
+            topology: optional_name(&spec["topologyName"]),
             node_labels: labels(&spec["nodeLabels"]),
-            taints: items(&spec["nodeTaints"]).iter().map(taint).collect(),
+            taints: taints(&spec["nodeTaints"]),
             tolerations: tolerations(&spec["tolerations"]),
         },
-        topology: optional_name(&spec["topologyName"]),
     }
 }
 

@@ -3,13 +3,14 @@
 use kuota_api::{Quantity, keys};
 use kuota_engine::{Amount, Name, Shared};
 use kuota_lifecycle::record::{
-    Admission, CheckState, CheckStatus, Condition, ConditionType, Consumption, EvictionCount, FlavorUsage,
+    Admission, CheckState, CheckStatus, Condition, ConditionType, Consumption, Delay, EvictionCount, FlavorUsage,
     PodSetAdmission, PodSetRequests, QueueStatus, ResourceUsage, WorkloadStatus,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::json::{count, entries, integer, items, name, text, timestamp, verbatim};
+use crate::placement;
 
 pub(crate) const CONDITION_TYPES: [(ConditionType, &str); 8] = [
     (ConditionType::QuotaReserved, "QuotaReserved"),
@@ -22,7 +23,7 @@ pub(crate) const CONDITION_TYPES: [(ConditionType, &str); 8] = [
     (ConditionType::Finished, "Finished"),
 ];
 pub(crate) const WAITING_FOR_REPLACEMENTS: &str = "WaitingForReplacementPods";
-pub(crate) const PLACEMENT_NOTES: [&str; 3] = ["clusterName", "nominatedClusterNames", "unhealthyNodes"];
+pub(crate) const PLACEMENT_NOTES: [&str; 2] = ["clusterName", "nominatedClusterNames"];
 
 pub(super) fn workload_status(status: &Value) -> WorkloadStatus {
     let managed = |value: &Value| {
@@ -40,6 +41,7 @@ pub(super) fn workload_status(status: &Value) -> WorkloadStatus {
     };
     let notes = PLACEMENT_NOTES.iter().filter_map(|field| Some(((*field).to_owned(), status.get(*field)?.clone())));
     let notes: Map<String, Value> = notes.collect();
+    let unhealthy: Vec<_> = items(&status["unhealthyNodes"]).iter().map(|node| name(&node["name"])).collect();
     let reclaimable = |pods: &Value| Some((name(&pods["name"]), count(&pods["count"])?));
     WorkloadStatus {
         conditions,
@@ -51,6 +53,7 @@ pub(super) fn workload_status(status: &Value) -> WorkloadStatus {
         evictions: items(&status["schedulingStats"]["evictions"]).iter().map(eviction).collect(),
         requests: (!requests.is_empty()).then(|| Shared::new(requests)),
         placement_notes: (!notes.is_empty()).then(|| verbatim(&notes.into())),
+        unhealthy_nodes: (!unhealthy.is_empty()).then(|| Shared::new(unhealthy)),
         reclaimable: items(&status["reclaimablePods"]).iter().filter_map(reclaimable).collect(),
         replacement: items(&status["conditions"])
             .iter()
@@ -83,6 +86,12 @@ fn admission(value: &Value) -> Admission {
         count: count(&set["count"]),
         flavors: entries(&set["flavors"]).map(|(resource, flavor)| (resource, name(flavor))).collect(),
         usage: amounts(&set["resourceUsage"]),
+        placement: placement::read(&set["topologyAssignment"]).map(Shared::new),
+        delay: match text(&set["delayedTopologyRequest"]) {
+            "Pending" => Some(Delay::Pending),
+            "Ready" => Some(Delay::Ready),
+            _ => None,
+        },
     };
     let pod_sets = items(&value["podSetAssignments"]).iter().map(pod_set).collect();
     Admission { queue: name(&value["clusterQueue"]), pod_sets, verbatim: Some(verbatim(value)) }

@@ -9,6 +9,7 @@ use kuota_lifecycle::record::{ClassReference, Digests, Owner, Ownership, PodSet,
 use serde_json::Value;
 
 use super::member::group_key;
+use super::node::{arrangement, constraints_from_checks};
 use super::pod::pod;
 use super::status::workload_status;
 use crate::Catalog;
@@ -26,7 +27,8 @@ impl Catalog {
                 defect.get_or_insert(format!("the template of pod set {} cannot be read: {problem}", size.name));
                 Default::default()
             });
-            PodSet { size, pod, group: optional_name(&set["topologyRequest"]["podSetGroupName"]) }
+            let request = &set["topologyRequest"];
+            PodSet { size, pod, group: optional_name(&request["podSetGroupName"]), arrangement: arrangement(request) }
         };
         let pod_sets = Shared::new(stored_sets.iter().map(&mut pod_set).collect());
         let class = &spec["priorityClassRef"];
@@ -51,6 +53,7 @@ impl Catalog {
             pod_sets,
             digests: self.digests(stored_sets),
             defect: defect.map(Into::into),
+            constraints_from_checks: constraints_from_checks(&object["status"]),
             status: workload_status(&object["status"]),
         }
     }

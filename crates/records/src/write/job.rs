@@ -155,8 +155,11 @@ pub(super) fn placement(start: &Start, set: &PodSetStart) -> Result<Placement, S
         annotations: [(keys::annotation::WORKLOAD.to_owned(), start.workload.to_string())].into(),
         node_selector: strings(&set.node_selector),
         tolerations: set.tolerations.iter().map(toleration).collect(),
-        gates: Vec::new(),
+        gates: Vec::from_iter(set.is_placed.then(|| keys::gate::TOPOLOGY.to_owned())),
     };
+    if set.implies_unconstrained {
+        placement.annotations.insert(keys::annotation::POD_SET_UNCONSTRAINED_TOPOLOGY.to_owned(), "true".to_owned());
+    }
     for (check, updates) in &start.check_updates {
         let updates = from_verbatim(updates);
         let Some(update) = items(&updates).iter().find(|update| update["name"] == set.name.as_str()) else { continue };

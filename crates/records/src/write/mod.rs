@@ -68,6 +68,7 @@ impl Catalog {
             | Action::HandOver(_)
             | Action::AddOwners(_)
             | Action::MarkPod { .. }
+            | Action::FailPod { .. }
             | Action::CreateWorkload(_)
             | Action::StartJob(_)
             | Action::RestoreJob { workload: None } => vec![target],
@@ -123,6 +124,7 @@ impl Catalog {
             Action::Adopt(job) => self.adopt(target, input(0), job),
             Action::AddOwners(pods) => self.add_owners(target, input(0), pods),
             Action::MarkPod { reason, message, at } => self.mark_pod(target, input(0), reason, message, *at),
+            Action::FailPod { message, at } => self.fail_pod(target, input(0), message, *at),
             Action::UngatePod { gates_left, node_selector } => self.leave_gates(target, gates_left, node_selector),
             Action::EnlistPod { set, former_name } => {
                 self.enlist_pod(target, input(0), set, input(1), former_name.as_deref())

@@ -59,14 +59,14 @@ impl Catalog {
     }
 
     pub(super) fn mark_pod(&self, target: &Target, pod: &Value, reason: &str, message: &str, at: Timestamp) -> Call {
-        let others =
-            items(&pod["status"]["conditions"]).iter().filter(|condition| condition["type"] != TERMINATION_TARGET);
-        let own = json!({"type": TERMINATION_TARGET, "status": "True", "reason": reason, "message": message, "lastTransitionTime": timestamp_text(at)});
-        self.patch(
-            target,
-            "/status",
-            json!({"status": {"conditions": others.cloned().chain([own]).collect::<Value>()}}),
-        )
+        let conditions = with_condition(pod, TERMINATION_TARGET, reason, message, at);
+        self.patch(target, "/status", json!({"status": {"conditions": conditions}}))
+    }
+
+    /// The condition is Kueue's, which a Job's `podFailurePolicy` may name.
+    pub(super) fn fail_pod(&self, target: &Target, pod: &Value, message: &str, at: Timestamp) -> Call {
+        let conditions = with_condition(pod, "TerminatedByKueue", "UnschedulableOnAssignedNode", message, at);
+        self.patch(target, "/status", json!({"status": {"phase": "Failed", "conditions": conditions}}))
     }
 
     pub(super) fn enlist_pod(
@@ -105,6 +105,12 @@ impl Catalog {
         let resource = self.resource(owner.kind);
         json!({"apiVersion": resource.api_version, "kind": resource.kind, "name": owner.name.as_str(), "uid": owner.uid.to_string()})
     }
+}
+
+fn with_condition(pod: &Value, kind: &str, reason: &str, message: &str, at: Timestamp) -> Value {
+    let others = items(&pod["status"]["conditions"]).iter().filter(|condition| condition["type"] != kind);
+    let own = json!({"type": kind, "status": "True", "reason": reason, "message": message, "lastTransitionTime": timestamp_text(at)});
+    others.cloned().chain([own]).collect()
 }
 
 /// The Workload's owner references, with these in place of any to the same objects.

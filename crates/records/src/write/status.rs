@@ -1,13 +1,14 @@
 //! Statuses as the API spells them.
 
 use kuota_api::{Quantity, QuantityFormat};
-use kuota_engine::{Amount, Name};
+use kuota_engine::{Amount, Name, Placement};
 use kuota_lifecycle::record::{
     Admission, CheckStatus, Condition, FlavorUsage, Kind, QueueStatus, WorkloadStatus, is_counted_in_bytes,
 };
 use serde_json::{Map, Value, json};
 
 use crate::json::{compact, from_verbatim, items, timestamp_text};
+use crate::placement;
 use crate::read::{CONDITION_TYPES, PLACEMENT_NOTES, WAITING_FOR_REPLACEMENTS};
 
 /// Every field that the admission manager owns.
@@ -23,6 +24,7 @@ pub(super) fn of_workload(status: &WorkloadStatus) -> Value {
         .iter()
         .flat_map(|sets| sets.iter())
         .map(|set| compact(json!({"name": set.name.as_str(), "resources": quantities(&set.resources)})));
+    let unhealthy = status.unhealthy_nodes.iter().flat_map(|hosts| hosts.iter());
     let mut fields = json!({
         "conditions": status.conditions.iter().filter_map(named).collect::<Value>(),
         "admission": status.admission.as_deref().map(admission),
@@ -31,6 +33,7 @@ pub(super) fn of_workload(status: &WorkloadStatus) -> Value {
         "accumulatedPastExecutionTimeSeconds": status.past_execution_seconds,
         "schedulingStats": (!status.evictions.is_empty()).then(|| json!({"evictions": evictions.collect::<Value>()})),
         "resourceRequests": requests.collect::<Value>(),
+        "unhealthyNodes": unhealthy.map(|host| json!({"name": host.as_str()})).collect::<Value>(),
     });
     if let Some(notes) = status.placement_notes.as_deref().map(from_verbatim) {
         PLACEMENT_NOTES.into_iter().for_each(|field| fields[field] = notes[field].clone());
@@ -56,6 +59,9 @@ pub(super) fn leftovers(applied: &Value, stored: &Value) -> Option<Value> {
         if applied[field].is_null() && !is_empty(&stored[field]) {
             patch.insert(field.to_owned(), Value::Null);
         }
+    }
+    if items(&stored["unhealthyNodes"]).len() > items(&applied["unhealthyNodes"]).len() {
+        patch.insert("unhealthyNodes".to_owned(), applied["unhealthyNodes"].clone());
     }
     let (requeue, stored_requeue) = (&applied["requeueState"], &stored["requeueState"]);
     if !requeue.is_null() && requeue != stored_requeue {
@@ -142,10 +148,23 @@ fn condition(kind: &str, condition: &Condition) -> Value {
     }))
 }
 
+/// A placement keeps the spelling that it was stored with for as long as it means the same.
 fn admission(admission: &Admission) -> Value {
-    if let Some(stored) = &admission.verbatim {
-        return from_verbatim(stored);
+    let mut whole = admission.verbatim.as_deref().map_or_else(|| new_admission(admission), from_verbatim);
+    let assignments = whole.get_mut("podSetAssignments").and_then(Value::as_array_mut).into_iter().flatten();
+    for (assignment, set) in assignments.zip(&admission.pod_sets).filter(|(assignment, _)| assignment.is_object()) {
+        let is_new = |wanted: &&Placement| placement::read(&assignment["topologyAssignment"]).as_ref() != Some(wanted);
+        if let Some(new) = set.placement.as_deref().filter(is_new) {
+            assignment["topologyAssignment"] = placement::write(new);
+        }
+        if let Some(delay) = set.delay {
+            assignment["delayedTopologyRequest"] = format!("{delay:?}").into();
+        }
     }
+    whole
+}
+
+fn new_admission(admission: &Admission) -> Value {
     let assignments = admission.pod_sets.iter().map(|set| {
         let flavors = set.flavors.iter().map(|(resource, flavor)| (resource.as_str(), flavor.as_str()));
         compact(json!({

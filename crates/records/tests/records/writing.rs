@@ -136,6 +136,8 @@ fn a_job_starts_from_its_outline_exactly_as_from_the_whole() {
                 count: 2,
                 node_selector: [("pool".into(), "main".into())].into(),
                 tolerations: vec![Toleration { key: "gpu".into(), ..Toleration::default() }],
+                is_placed: true,
+                implies_unconstrained: true,
             };
             let [workload, local_queue, cluster_queue] = ["w", "q", "cq"].map(Into::into);
             let start =

@@ -52,7 +52,8 @@ impl Cluster {
             if let Some(eviction) = status.when_true(ConditionType::Evicted).cloned() {
                 status.admission = None;
                 set(status, ConditionType::QuotaReserved, false, "Pending", now);
-                set(status, ConditionType::Requeued, eviction.reason == "Preempted", &eviction.reason, now);
+                let at_once = matches!(eviction.reason.as_str(), "Preempted" | "NodeFailures");
+                set(status, ConditionType::Requeued, at_once, &eviction.reason, now);
                 set(status, ConditionType::PodsReady, false, "WaitForStart", now);
                 if status.is(ConditionType::Admitted) {
                     set(status, ConditionType::Admitted, false, "NoReservation", now);

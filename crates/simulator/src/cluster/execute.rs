@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use kuota_engine::{Name, Shared};
 use kuota_lifecycle::record::{
-    Admission, Body, Holder, Job, Phase, PodSetSize, Record, Version, Workload, WorkloadStatus,
+    Admission, Body, Holder, Job, Phase, PodPhase, PodSetSize, Record, Version, Workload, WorkloadStatus,
 };
 use kuota_lifecycle::{Action, Outcome, Request, Start, Target, WorkloadEdit};
 
@@ -61,6 +61,7 @@ impl Cluster {
             (Action::SetQueueStatus(status), Body::ClusterQueue(queue), _) => queue.status.clone_from(status),
             (Action::SetQueueStatus(status), Body::LocalQueue(queue), _) => queue.status.clone_from(status),
             (Action::SetCohortShare(share), Body::Cohort(cohort), _) => cohort.weighted_share = *share,
+            (Action::FailPod { .. }, Body::LivePod(pod), _) => pod.phase = PodPhase::Failed,
             (Action::UngatePod { gates_left, node_selector }, Body::LivePod(pod), _) => {
                 live_pods::ungate(pod, gates_left, node_selector)?;
             }
@@ -138,7 +139,7 @@ impl Cluster {
                     let (own, original) = (&mut pods.template.constraints, &set.pod.constraints);
                     own.node_selector.clone_from(&original.node_selector);
                     own.tolerations.clone_from(&original.tolerations);
-                    pods.placed = false;
+                    (pods.placed, pods.gated_for) = (false, None);
                     resize(job, set.size.count);
                 }
             }
@@ -205,6 +206,7 @@ fn place(start: &Start, job: &mut Job, pods: &mut Pods) -> ControlFlow<Outcome> 
         resize(job, set.count);
     }
     (job.phase, pods.placed) = (Phase::Running, true);
+    pods.gated_for = start.pod_sets.iter().any(|set| set.is_placed).then(|| start.workload.clone());
     Continue(())
 }
 

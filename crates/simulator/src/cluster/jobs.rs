@@ -2,9 +2,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use kuota_engine::Shared;
+use kuota_engine::{Name, Shared};
 use kuota_lifecycle::record::{
-    Body, Digests, Ending, Job, Meta, Owner, Ownership, Phase, Pod, PodSet, Priority, Record, Workload,
+    Arrangement, Body, Digests, Ending, Job, Meta, Owner, Ownership, Phase, Pod, PodSet, Priority, Record, Workload,
 };
 
 use super::{Cluster, JOB, Key, Typed};
@@ -16,12 +16,15 @@ const SPELLING_BITS: u32 = 8;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pods {
     pub template: Pod,
+    pub arrangement: Option<Shared<Arrangement>>,
     /// With `None`, it runs until it is ended.
     pub completions: Option<u32>,
     /// Pods that have succeeded, or failed for good.
     pub ended: u32,
     /// Whether its template has the labels that a start adds.
     pub placed: bool,
+    /// The Workload that its pods name, if its template has the topology gate.
+    pub gated_for: Option<Name>,
     /// Unless it is zero, its Workload spells the same template differently.
     pub respelling: u8,
 }
@@ -96,8 +99,12 @@ impl Cluster {
     /// The Workload that stands for the job as it is now.
     pub fn workload_for(&self, meta: &Meta, job: &Job, priority: Priority) -> Workload {
         let pods = self.pods.get(&meta.uid).cloned().unwrap_or_default();
-        let sets =
-            job.pod_sets.iter().map(|size| PodSet { size: size.clone(), pod: pods.template.clone(), group: None });
+        let sets = job.pod_sets.iter().map(|size| PodSet {
+            size: size.clone(),
+            pod: pods.template.clone(),
+            group: None,
+            arrangement: pods.arrangement.clone(),
+        });
         let owner = Owner { kind: job.kind, kind_name: "Job".into(), name: meta.name.clone(), uid: meta.uid };
         Workload {
             created_at: self.now.whole_seconds(),

@@ -6,6 +6,7 @@ mod controllers;
 mod execute;
 mod jobs;
 mod live_pods;
+pub mod nodes;
 pub mod objects;
 mod provisioning;
 mod refusals;
@@ -16,7 +17,7 @@ use std::rc::Rc;
 use kuota_engine::{Name, Timestamp, Uid};
 use kuota_lifecycle::Target;
 use kuota_lifecycle::record::{
-    Body, Check, ClusterQueue, Cohort, Flavor, Job, JobKind, Kind, LivePod, LocalQueue, Meta, ProvisioningConfig,
+    Body, Check, ClusterQueue, Cohort, Flavor, Job, JobKind, Kind, LivePod, LocalQueue, Meta, Node, ProvisioningConfig,
     ProvisioningRequest, Record, Version, Workload,
 };
 
@@ -24,7 +25,7 @@ pub use execute::Write;
 pub use jobs::Pods;
 
 pub const JOB: Kind = Kind::Job(JobKind(0));
-pub const KINDS: [Kind; 17] = [
+pub const KINDS: [Kind; 18] = [
     Kind::Namespace,
     Kind::LimitRange,
     Kind::RuntimeClass,
@@ -40,6 +41,7 @@ pub const KINDS: [Kind; 17] = [
     Kind::LocalQueue,
     Kind::Cohort,
     Kind::Workload,
+    Kind::Node,
     Kind::Pod,
     JOB,
 ];
@@ -165,6 +167,7 @@ impl Cluster {
         if let (Some(job), Some(pods)) = (Job::of_mut(&mut new), new_pods) {
             pods.describe(job);
         }
+        Workload::of_mut(&mut new).into_iter().for_each(nodes::read_check_updates);
         if old == new && old_pods == new_pods {
             return Ok(new);
         }
@@ -242,6 +245,7 @@ macro_rules! typed {
 typed!(
     Job: JOB,
     Workload: Kind::Workload,
+    Node: Kind::Node,
     LivePod: Kind::Pod,
     ClusterQueue: Kind::ClusterQueue,
     LocalQueue: Kind::LocalQueue,

@@ -1,7 +1,7 @@
 //! The updates that the API server, the CRDs' rules and the webhooks refuse.
 
 use kuota_engine::Name;
-use kuota_lifecycle::record::{Body, ClassReference, ConditionType, Job, Phase, Workload};
+use kuota_lifecycle::record::{Admission, Body, ClassReference, ConditionType, Job, Phase, Workload};
 
 pub(super) fn check(old: &Body, new: &Body, edits_template: bool) -> Result<(), String> {
     let broken = match (old, new) {
@@ -51,7 +51,10 @@ fn workload(old: &Workload, new: &Workload) -> Option<&'static str> {
         (stays_reserved && old.queue != new.queue, "queueName is frozen while quota is reserved"),
         (was_reserved && !keeps_class, "priorityClassRef is frozen while quota is reserved"),
         (extends_time && old.status.is(ConditionType::Admitted), "the time limit is frozen while it is admitted"),
-        (admissions.is_some_and(|(old, new)| old != new), "the admission is immutable"),
+        (
+            admissions.is_some_and(|(old, new)| unplaced(old) != unplaced(new)),
+            "the admission is immutable, but for its placements",
+        ),
         (is_reserved && assigned.count() != new.pod_sets.len(), "each pod set needs an assignment"),
         (uneven, "usage must divide evenly among the pods"),
         (
@@ -64,6 +67,12 @@ fn workload(old: &Workload, new: &Workload) -> Option<&'static str> {
         ),
         (gains_gate(&old.gates, &new.gates), "gates can only be removed"),
     ])
+}
+
+fn unplaced(admission: &Admission) -> Admission {
+    let mut admission = admission.clone();
+    admission.pod_sets.iter_mut().for_each(|set| (set.placement, set.delay) = (None, None));
+    admission
 }
 
 fn gains_gate(old: &Option<Name>, new: &Option<Name>) -> bool {

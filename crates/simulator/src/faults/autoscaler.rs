@@ -114,7 +114,8 @@ pub(super) fn check_nothing_leaks(cluster: &Cluster) -> Verdict {
     let mut wanted = 0;
     for (meta, workload) in cluster.all::<Workload>() {
         let (status, count) = (&workload.status, cluster.requests_of(meta).count());
-        let runs = status.is(ConditionType::Admitted) && !status.is(ConditionType::Finished);
+        let has_passed = status.is(ConditionType::Admitted) || super::room::lacks_nodes(cluster, workload);
+        let runs = has_passed && !status.is(ConditionType::Finished);
         let is_granted = status.checks.iter().any(|check| check.name == NODES && check.state == CheckState::Ready);
         let most = usize::from(runs && (is_granted || has_lapsed_booking(cluster, meta)));
         require!(

@@ -2,10 +2,12 @@
 
 mod autoscaler;
 mod dice;
+mod hall;
 mod others;
 mod quota;
 mod replica;
 mod rest;
+mod room;
 mod run;
 mod safety;
 mod trace;
@@ -21,6 +23,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub enum Rule {
     /// Stored admissions, with those that may yet land, respect the limits that were in force at each decision.
     WithinQuota,
+    /// Stored placements, with those that may yet land, fit the nodes that were known at each decision.
+    WithinNodes,
+    /// No more pods are sent to a node than their placement has for it.
+    WithinPlacement,
     /// A job is started only under a stored admission.
     AdmittedBeforeStart,
     /// Quota is not released while its job runs, or may yet start.
@@ -41,6 +47,8 @@ pub enum Rule {
     WaitingIsExplained,
     /// At rest no start, stop, release or deletion is half done.
     NothingLeftUndone,
+    /// At rest no pod keeps its gate while a sound node has a place for it, or waits for a node that has failed.
+    NoPodIsStuck,
     /// At rest, statuses and charges equal what the stored Workloads add up to.
     TrueTotals,
     /// A new leader has the same usage, and rewrites nothing that is still true.
@@ -58,6 +66,8 @@ pub enum Sabotage {
     RelistsWithoutDeletions,
     /// A job's record hides the pods that outlive its suspension.
     LingeringPodsHidden,
+    /// Pods that have nothing to do with queues seem to ask for nothing.
+    OtherPodsHidden,
 }
 
 /// What a run that broke no rule went through.

@@ -147,5 +147,8 @@ pub(super) fn as_told(record: &Record, sabotage: Option<Sabotage>) -> Record {
     if let (Body::Job(job), Some(Sabotage::LingeringPodsHidden)) = (&mut record.body, sabotage) {
         job.has_active_pods &= job.phase == Phase::Running;
     }
+    if let (Body::LivePod(pod), Some(Sabotage::OtherPodsHidden)) = (&mut record.body, sabotage) {
+        pod.requests = Default::default();
+    }
     record
 }

@@ -8,11 +8,12 @@ use kuota_lifecycle::record::{
 use kuota_lifecycle::{Action, Lifecycle, Settings};
 
 use super::quota::{Amounts, Ledger, add, held, pods_needed};
-use super::{Report, Rule, Verdict, require, trace};
+use super::{Report, Rule, Verdict, require, room, trace};
 use crate::Rig;
 use crate::cluster::{Cluster, Key};
 
 const REPEATED_PREEMPTION: &str = "restart: a preemption is repeated";
+const QUOTA_OR_ROOM: &str = "restart on nodes: quota is short instead of room, or the reverse";
 
 struct Rest<'a> {
     cluster: &'a Cluster,
@@ -26,6 +27,7 @@ pub(super) fn check(cluster: &Cluster, settings: &Settings, leader: &Lifecycle, 
     cluster.all::<Workload>().try_for_each(|(meta, workload)| rest.check_workload(meta, workload))?;
     rest.check_finalizers()?;
     super::autoscaler::check_nothing_leaks(cluster)?;
+    room::check_rest(cluster)?;
     rest.check_lines()?;
     rest.check_restart(leader, report)
 }
@@ -135,12 +137,18 @@ impl Rest<'_> {
         } else if let Some(admission) = status.reservation() {
             let local = self.local_queue(meta, workload).map(|queue| queue.stop_policy);
             let cluster = self.cluster.get::<ClusterQueue>(&admission.queue).map(|(_, queue)| queue.stop_policy);
+            let lacks_nodes = room::lacks_nodes(self.cluster, workload);
             let must_go = status.is(ConditionType::Evicted)
                 || workload.deactivated
-                || workload.max_execution_seconds.is_some()
+                || (workload.max_execution_seconds.is_some() && !lacks_nodes)
                 || [local, cluster].contains(&Some(StopPolicy::HoldAndDrain));
             require!(!must_go, NothingLeftUndone, "{} still holds quota", name());
-            require!(status.is(ConditionType::Admitted), NothingLeftUndone, "{} is not admitted", name());
+            require!(
+                status.is(ConditionType::Admitted) || lacks_nodes,
+                NothingLeftUndone,
+                "{} is not admitted",
+                name()
+            );
         } else if !workload.deactivated {
             let why = status.when_false(ConditionType::QuotaReserved).filter(|said| !said.message.is_empty());
             require!(why.is_some(), WaitingIsExplained, "{}", name());
@@ -201,7 +209,7 @@ impl Rest<'_> {
         Ok(())
     }
 
-    /// Returns what the queue's workloads hold. At rest, all that hold quota are admitted.
+    /// Returns what the queue's workloads hold. At rest, all that hold quota are admitted, unless they lack nodes.
     fn check_status(
         &self,
         queue: &Meta,
@@ -210,22 +218,28 @@ impl Rest<'_> {
         belongs: impl Fn(&Meta, &Workload) -> bool,
     ) -> Result<Amounts, (Rule, String)> {
         let (mut pending, mut holders, mut total) = (0, 0, Amounts::new());
+        let (mut admitted, mut used) = (0, Amounts::new());
         for (meta, workload) in self.cluster.all::<Workload>().filter(|(meta, own)| belongs(meta, own)) {
             pending += u32::from(self.pending_in(meta, workload).is_some());
             if let Some(admission) = holding(workload) {
                 holders += 1;
                 add(&mut total, held(workload, admission));
+                if !room::lacks_nodes(self.cluster, workload) {
+                    admitted += 1;
+                    add(&mut used, held(workload, admission));
+                }
             }
         }
-        let adds_up = |FlavorUsage { flavor, resources }: &FlavorUsage| {
+        let adds_up = |FlavorUsage { flavor, resources }: &FlavorUsage, total: &Amounts| {
             resources
                 .iter()
                 .all(|own| own.total.units() == *total.get(&(flavor.clone(), own.resource.clone())).unwrap_or(&0))
         };
-        let is_true = (status.pending, status.reserving, status.admitted) == (pending, holders, holders)
+        let is_true = (status.pending, status.reserving, status.admitted) == (pending, holders, admitted)
             && status.active.as_ref().and_then(|condition| condition.holds) == Some(active)
             && (!active || !status.reserved.is_empty())
-            && status.reserved.iter().chain(&status.used).all(adds_up);
+            && status.reserved.iter().all(|it| adds_up(it, &total))
+            && status.used.iter().all(|it| adds_up(it, &used));
         let Meta { namespace, name, .. } = queue;
         require!(
             is_true,
@@ -274,6 +288,7 @@ impl Rest<'_> {
         let turned_down =
             workload.status.checks.iter().any(|check| matches!(check.state, CheckState::Retry | CheckState::Rejected));
         if turned_down
+            || room::is_unplaceable(self.cluster, workload)
             || !self.selects(queue.spec.namespace_selector.as_ref(), &meta.namespace)
             || class.is_some_and(|class| self.cluster.record(Kind::WorkloadPriorityClass, class).is_none())
         {
@@ -288,7 +303,13 @@ impl Rest<'_> {
                 ((flavor.clone(), resource.clone()), nanos / nanos_per_step(resource) * pods)
             };
             let wanted = requests.map(amount).collect();
-            ledger.has_room(name, &wanted) && !ledger.is_overdrawn(name, &wanted)
+            let is_late = queue
+                .checks
+                .iter()
+                .any(|it| it.applies_to(flavor) && super::autoscaler::is_provisioning(self.cluster, &it.check));
+            ledger.has_room(name, &wanted)
+                && !ledger.is_overdrawn(name, &wanted)
+                && (is_late || room::has_room(self.cluster, workload, flavor, pods))
         })
     }
 
@@ -350,7 +371,9 @@ fn forgotten(stored: &WorkloadStatus, wanted: &WorkloadStatus) -> Option<&'stati
     let (old, new) = reworded(stored, wanted)?;
     let short_of = |message: &str| ["cpu;", "gpu;"].map(|resource| message.contains(resource));
     match (short_of(old), short_of(new)) {
-        // Only the first in line is kept up to date on which resource is short.
+        // Only the first in line is kept up to date on whether it is quota or room on nodes that is short.
+        _ if old.contains(" room ") != new.contains(" room ") => Some(QUOTA_OR_ROOM),
+        // Likewise on which resource is short.
         ([true, false], [false, true]) | ([false, true], [true, false]) => Some("restart: another resource is short"),
         // Nor is one that waits its turn told that it has ceased to fit.
         _ if old.starts_with("waits its turn") && new.contains("needs") => Some("restart: it no longer fits"),

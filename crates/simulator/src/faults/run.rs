@@ -14,7 +14,7 @@ use super::dice::Dice;
 use super::replica::{Replica, as_told};
 use super::safety::Safety;
 use super::world::{self, Weather};
-use super::{Report, Rule, Sabotage, Verdict, others, require, rest, trace, users};
+use super::{Report, Rule, Sabotage, Verdict, hall, others, require, rest, trace, users};
 use crate::cluster::{Cluster, JOB, KINDS, Write};
 
 const STORM: Duration = Duration::from_secs(45);
@@ -78,7 +78,10 @@ pub(super) struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn new(seed: u64, sabotage: Option<Sabotage>, trace: Option<&'a mut dyn FnMut(&str)>) -> Self {
         let mut dice = Dice::new(seed);
-        let (settings, cluster) = (world::settings(&mut dice), world::cluster(&mut dice));
+        let (settings, mut cluster) = (world::settings(&mut dice), world::cluster(&mut dice));
+        if hall::has_nodes(seed) {
+            hall::furnish(&mut cluster, &mut dice);
+        }
         Self {
             weather: Weather::new(&mut dice),
             leader: Replica::new(&settings, sabotage, &cluster, &mut dice),
@@ -204,6 +207,8 @@ impl<'a> Run<'a> {
     fn mishap(&mut self) {
         let busy_kinds = [Kind::Workload, Kind::Workload, JOB, JOB, Kind::ClusterQueue];
         let kind = if self.dice.percent(75) { self.dice.one_of(busy_kinds) } else { self.dice.one_of(KINDS) };
+        let is_on_nodes = hall::topology_of(&self.cluster).is_some() && self.dice.percent(40);
+        let kind = if is_on_nodes { self.dice.one_of([Kind::Node, Kind::Pod]) } else { kind };
         if self.dice.percent(self.weather.stall) {
             self.fault("stalled watch");
             self.leader.stall(kind, self.cluster.now.plus(self.dice.millis(200..=6000)));

@@ -8,11 +8,13 @@ use kuota_lifecycle::{Action, Outcome, Request, Ticket};
 
 use super::quota::{Ledger, held};
 use super::replica::Replica;
+use super::room::Room;
 use super::{Verdict, require, trace};
 use crate::cluster::{Change, Cluster, Typed};
 
 #[derive(Default)]
 pub(super) struct Safety {
+    room: Room,
     writing: BTreeMap<Uid, Ticket>,
     /// Admissions with an unknown outcome. Sending one again is no new decision.
     in_doubt: BTreeSet<(Uid, Version)>,
@@ -34,6 +36,7 @@ enum Run {
 
 impl Safety {
     pub fn leader_changed(&mut self) {
+        self.room.leader_changed();
         self.writing.clear();
         self.in_doubt.clear();
     }
@@ -50,6 +53,8 @@ impl Safety {
             let earlier = self.writing.insert(target.uid, request.ticket);
             require!(earlier.is_none(), OneWriteInFlight, "{} overtakes {earlier:?}", trace::request(request));
         }
+        let unlanded = Vec::from_iter(unlanded);
+        self.room.sent(request, leader, cluster, &unlanded, &self.given_up)?;
         let Some((workload, admission)) = landable_admission(request, cluster) else { return Ok(()) };
         if self.in_doubt.contains(&(target.uid, target.version)) {
             return Ok(());
@@ -62,7 +67,8 @@ impl Safety {
         };
         let stored = cluster.all::<Workload>().filter(counted);
         let stored = stored.filter_map(|(meta, own)| Some((meta.uid, (own, &**own.status.reservation()?))));
-        let landable = unlanded.filter_map(|other| Some((other.target.uid, landable_admission(other, cluster)?)));
+        let landable =
+            unlanded.iter().filter_map(|other| Some((other.target.uid, landable_admission(other, cluster)?)));
         for (uid, (other, admission)) in stored.chain(landable).collect::<BTreeMap<_, _>>() {
             if uid != target.uid {
                 ledger.charge(&admission.queue, held(other, admission));
@@ -75,6 +81,7 @@ impl Safety {
     }
 
     pub fn resolved(&mut self, request: &Request, outcome: &Outcome) {
+        self.room.resolved(request, outcome);
         self.writing.retain(|_, ticket| *ticket != request.ticket);
         if *outcome == Outcome::Unknown && new_admission(request).is_some() {
             self.in_doubt.insert((request.target.uid, request.target.version));

@@ -34,6 +34,7 @@ pub(super) fn action_name(action: &Action) -> &'static str {
         Action::RebuildGroupWorkload(_) => "RebuildGroupWorkload",
         Action::MarkPod { .. } => "MarkPod",
         Action::UngatePod { .. } => "UngatePod",
+        Action::FailPod { .. } => "FailPod",
         Action::EnlistPod { .. } => "EnlistPod",
         Action::ClearStartTime => "ClearStartTime",
         Action::RestoreJob { .. } => "RestoreJob",
@@ -94,7 +95,11 @@ pub(super) fn workload(workload: &Workload) -> String {
     status.reclaimable.iter().for_each(|(_, count)| _ = write!(text, " reclaimable={count}"));
     for set in status.admission.iter().flat_map(|admission| &admission.pod_sets) {
         _ = write!(text, " holds {:?} of {:?}", set.usage, set.flavors);
+        for domain in set.placement.iter().flat_map(|placement| &placement.domains) {
+            _ = write!(text, " {}={}", domain.values[0], domain.pods);
+        }
     }
+    status.unhealthy_nodes.iter().for_each(|hosts| _ = write!(text, " unhealthy={hosts:?}"));
     text
 }
 

@@ -7,6 +7,7 @@ use kuota_lifecycle::record::{
 };
 
 use super::dice::Dice;
+use super::hall;
 use super::world::{self, CHECKS, CLASSES, COHORTS, FLAVORS, GPU, NAMESPACES, QUEUES};
 use crate::cluster::objects::{self, labels};
 use crate::cluster::{Cluster, JOB, Key, Pods};
@@ -44,6 +45,7 @@ fn create(cluster: &mut Cluster, dice: &mut Dice) -> Result<(), String> {
     let mut pods = Pods {
         template: template(dice),
         completions: dice.maybe(50, |dice| count + dice.number(0..=1)),
+        arrangement: hall::arrangement(cluster, dice),
         respelling: dice.percent(25).into(),
         ..Pods::default()
     };
@@ -51,7 +53,12 @@ fn create(cluster: &mut Cluster, dice: &mut Dice) -> Result<(), String> {
         0..=14 => {
             let (api_version, kind) = ("example.com/v1".into(), "Experiment".into());
             let foreign = Ownership::Foreign { api_version, kind, name: key.name.clone(), controller: None };
-            let set = PodSet { size: job.pod_sets[0].clone(), pod: pods.template, group: None };
+            let set = PodSet {
+                size: job.pod_sets[0].clone(),
+                pod: pods.template,
+                group: None,
+                arrangement: pods.arrangement,
+            };
             let workload = Workload {
                 ownership: dice.one_of([Ownership::None, foreign]),
                 queue: job.queue,
@@ -77,7 +84,7 @@ fn import(cluster: &mut Cluster, job: &Key) -> Result<(), String> {
     let (meta, job) = cluster.get::<Job>(job).ok_or("no job")?;
     let key = Key::new(&meta.namespace, &job.workload_name);
     let mut workload = cluster.workload_for(meta, job, Priority::default());
-    let set = PodSetAdmission { name: "main".into(), count: None, flavors: Vec::new(), usage: Vec::new() };
+    let set = PodSetAdmission { name: "main".into(), ..PodSetAdmission::default() };
     let queue = job.queue.clone().unwrap_or_else(|| QUEUES[0].into());
     workload.status.admission =
         Some(Shared::new(Admission { queue, pod_sets: vec![set], verbatim: Some("{}".into()) }));
@@ -181,6 +188,6 @@ fn repair(cluster: &mut Cluster, dice: &mut Dice) -> Result<(), String> {
         }
     }
     NAMESPACES.iter().try_for_each(|name| cluster.apply(*name, Body::Namespace(labels(&[("team", name)]))))?;
-    FLAVORS.iter().try_for_each(|name| cluster.apply(*name, world::flavor(name)))?;
+    FLAVORS.iter().try_for_each(|name| cluster.apply(*name, world::flavor(name, hall::topology_of(cluster))))?;
     CHECKS.iter().try_for_each(|name| cluster.apply(*name, world::check()))
 }

@@ -100,7 +100,7 @@ pub(super) fn cluster(dice: &mut Dice) -> Cluster {
         objects.push((namespace.to_owned(), Body::Namespace(labels(&[("team", namespace)]))));
         objects.extend(QUEUES.map(|queue| (format!("{namespace}/{queue}"), local_queue(queue))));
     }
-    objects.extend(FLAVORS.map(|name| (name.to_owned(), flavor(name))));
+    objects.extend(FLAVORS.map(|name| (name.to_owned(), flavor(name, None))));
     objects.extend(CHECKS.map(|name| (name.to_owned(), check())));
     objects.extend(CLASSES.iter().zip(1..).map(|(name, value)| (name.to_string(), Body::WorkloadPriorityClass(value))));
     objects.extend(QUEUES.map(|name| (name.to_owned(), Body::ClusterQueue(Box::new(cluster_queue(dice))))));
@@ -116,11 +116,12 @@ pub(super) fn local_queue(name: &str) -> Body {
     Body::LocalQueue(Box::new(objects::local_queue(name)))
 }
 
-pub(super) fn flavor(name: &str) -> Body {
+pub(super) fn flavor(name: &str, topology: Option<&str>) -> Body {
     let toleration = Toleration { key: name.into(), operator: "Exists".into(), ..Toleration::default() };
     let tolerations = Vec::from_iter((name == "spot").then_some(toleration));
-    let spec = FlavorSpec { node_labels: labels(&[("pool", name)]), tolerations, ..FlavorSpec::default() };
-    Body::Flavor(Box::new(Flavor { spec, topology: None }))
+    let (node_labels, topology) = (labels(&[("pool", name)]), topology.map(Into::into));
+    let spec = FlavorSpec { node_labels, tolerations, topology, ..FlavorSpec::default() };
+    Body::Flavor(Box::new(Flavor { spec }))
 }
 
 pub(super) fn check() -> Body {

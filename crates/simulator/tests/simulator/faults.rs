@@ -33,6 +33,8 @@ fn a_thousand_seeds_break_no_rule() {
         "Event ProvisioningRequestCreated",
         "Event AdmissionCheckUpdated",
         "HandOver",
+        "UngatePod",
+        "Event EvictedDueToNodeFailures",
         "Event Started",
         "Event Stopped",
         "Event EvictedDueToPreempted",
@@ -50,6 +52,9 @@ fn a_thousand_seeds_break_no_rule() {
         "Event EvictedDueToDeactivatedDueToRequeuingLimitExceeded",
         "Event EvictedDueToDeactivatedDueToMaximumExecutionTimeExceeded",
         "Event AdmissionGateCleared",
+        "Event NodeReplaced",
+        "Event SecondPassFailed",
+        "FailPod",
     ];
     for (what, least) in common.map(|what| (what, 100)).into_iter().chain(rare.map(|what| (what, 10))) {
         let count = total.counts.get(what).copied().unwrap_or(0);
@@ -83,6 +88,16 @@ fn assert_caught(sabotage: Sabotage, rule: Rule) {
 #[test]
 fn taking_an_unknown_outcome_for_a_refusal_overdraws_quota() {
     assert_caught(Sabotage::UnknownReportedAsRefused, Rule::WithinQuota);
+}
+
+#[test]
+fn taking_an_unknown_outcome_for_a_refusal_overfills_nodes() {
+    assert_caught(Sabotage::UnknownReportedAsRefused, Rule::WithinNodes);
+}
+
+#[test]
+fn overlooking_other_pods_overfills_nodes() {
+    assert_caught(Sabotage::OtherPodsHidden, Rule::WithinNodes);
 }
 
 #[test]

@@ -12,3 +12,4 @@ mod requests;
 mod restarts;
 mod scene;
 mod timeouts;
+mod topology;
