@@ -3,6 +3,7 @@
 use kuota_api::validation::FieldError;
 use serde_json::Value;
 
+use crate::elastic::{Elasticity, OwnCluster};
 use crate::queueing::Queueing;
 use crate::{Placement, json, placement, pod_set};
 
@@ -49,6 +50,21 @@ pub trait JobKind: Send + Sync {
 
     fn pods_ready(&self, job: &Value) -> bool;
 
+    /// How many pods count as ready, if the kind tells.
+    fn ready_pods(&self, _job: &Value) -> Option<i32> {
+        None
+    }
+
+    /// `None` if the kind cannot be resized while it runs.
+    fn elasticity(&self) -> Option<Elasticity> {
+        None
+    }
+
+    /// `None` if the kind makes its pods itself.
+    fn own_cluster<'a>(&self, _job: &'a Value) -> Option<OwnCluster<'a>> {
+        None
+    }
+
     /// Whether the job wants no quota for now, although its Workload stays.
     fn is_on_hold(&self, _job: &Value) -> bool {
         false
@@ -57,6 +73,11 @@ pub trait JobKind: Send + Sync {
     /// Pods that the job will not run again. Pod sets with none are left out.
     fn reclaimable_pods(&self, _job: &Value) -> Vec<Reclaimable> {
         Vec::new()
+    }
+
+    /// Whether no edit of the job can add to the pods that it has yet to run.
+    fn has_fixed_work(&self, _job: &Value) -> bool {
+        false
     }
 
     /// The keys that lead to the flag that suspends the job.

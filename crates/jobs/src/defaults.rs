@@ -3,7 +3,7 @@
 use kuota_api::keys;
 use serde_json::Value;
 
-use crate::{JobKind, Queueing, json};
+use crate::{JobKind, Queueing, elastic, json};
 
 /// What applies to a job in a namespace that `managedJobsNamespaceSelector` selects. No other job is managed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -33,5 +33,6 @@ pub fn apply_defaults(kind: &dyn JobKind, job: &mut Value, policy: Policy) {
     if !kind.is_exempt(job) && policy.apply(job) {
         json::set(job, kind.suspend_path(), true);
         kind.set_defaults(job);
+        elastic::add_gate(kind, job);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kuota_api::keys::GROUP;
+use kuota_api::keys::{GROUP, annotation};
 use serde_json::{Value, json};
 
 use crate::PodSetSource;
@@ -63,7 +63,12 @@ impl Placement {
 
     /// Finds a key that the template has with another value.
     pub(crate) fn check(&self, template: &Value) -> Result<(), Conflict> {
+        // A slice that Kueue made of a running job still names the slice that the job started under.
+        let is_of_slice = self.annotations.contains_key(annotation::WORKLOAD_SLICE_NAME);
+        let is_renewed =
+            |key: &str| is_of_slice && [annotation::WORKLOAD, annotation::WORKLOAD_SLICE_NAME].contains(&key);
         self.entries()
+            .filter(|(_, key, _)| !is_renewed(key))
             .try_for_each(|(path, key, value)| agree(path[1], key, json::at(template, path)[key].as_str(), value))
     }
 

@@ -18,7 +18,7 @@ pub struct Queueing<'a> {
     pub admission_gated_by: Option<&'a str>,
     /// A stop that takes several writes has begun and not ended.
     pub stopping: bool,
-    /// The job asks to be resized while it runs. It is queued like any other job, so a resize requeues it.
+    /// The job asks to be resized while it runs. See [`is_sliced`](crate::elastic::is_sliced).
     pub elastic: bool,
 }
 

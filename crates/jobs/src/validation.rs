@@ -7,7 +7,7 @@ use kuota_api::validation::{FieldError, names};
 use serde_json::Value;
 
 use crate::json::{annotation, label};
-use crate::{JobKind, Queueing, pod_set, topology};
+use crate::{JobKind, Queueing, elastic, pod_set, topology};
 
 const MAX_GATE_BYTES: usize = 63;
 
@@ -75,6 +75,7 @@ pub fn validate_queued(
 
 fn check_values(kind: &dyn JobKind, job: &Value) -> Vec<FieldError> {
     let (mut errors, queueing) = (check_metadata(job), Queueing::of(job));
+    errors.extend(elastic::check_kind(kind, job));
     for source in kind.pod_set_sources(job) {
         topology::validate(pod_set::template(job, &source), &source, queueing.elastic, &mut errors);
     }

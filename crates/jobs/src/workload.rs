@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sha1::{Digest, Sha1};
 
 use crate::json::{self, text};
-use crate::{Identity, JobKind, Queueing, pod_sets};
+use crate::{Identity, JobKind, Queueing, elastic, pod_sets};
 
 /// An object's name holds 253 bytes, of which the hash and its dash take six.
 const MAX_PREFIX_BYTES: usize = 247;
@@ -43,7 +43,11 @@ pub fn priority_class<'a>(kind: &dyn JobKind, job: &'a Value) -> Option<Priority
 
 /// The same name that Kueue gives, so that either controller finds the other's Workloads.
 pub fn workload_name(identity: &Identity, job_name: &str, job_uid: &str) -> String {
-    let digest = Sha1::digest([identity.kind, identity.group, job_name, job_uid].join("\n"));
+    hashed_name(identity, job_name, &[job_uid])
+}
+
+pub(crate) fn hashed_name(identity: &Identity, job_name: &str, further_parts: &[&str]) -> String {
+    let digest = Sha1::digest([&[identity.kind, identity.group, job_name], further_parts].concat().join("\n"));
     let mut prefix = format!("{}-{job_name}", identity.kind.to_lowercase());
     prefix.truncate(prefix.floor_char_boundary(MAX_PREFIX_BYTES));
     // A name cut right after a dot would go on with ".-", which the API server refuses.
@@ -57,7 +61,11 @@ pub fn new_workload(
     priority: Priority<'_>,
     label_keys_to_copy: &[String],
 ) -> Result<Value, FieldError> {
-    Ok(owned_workload(kind.identity(), job, pod_sets(kind, job)?, priority, label_keys_to_copy))
+    let mut workload = owned_workload(kind.identity(), job, pod_sets(kind, job)?, priority, label_keys_to_copy);
+    if elastic::is_sliced(kind, job) {
+        elastic::begin_chain(kind, job, &mut workload);
+    }
+    Ok(workload)
 }
 
 /// The Workload that a job controls.

@@ -58,7 +58,9 @@ impl Lifecycle {
             return None;
         }
         self.now = self.now.max(now);
-        let (key, step) = self.jobs.iter().filter(|job| job.anchor.is_none()).find_map(|job| {
+        // Nothing would keep an elastic job from getting a second first slice, under another name.
+        let plain = || self.jobs.iter().filter(|job| job.anchor.is_none() && job.stored.elastic.is_none());
+        let (key, step) = plain().find_map(|job| {
             let step = self.plan_job(job).step.filter(|step| matches!(step.action, Action::CreateWorkload(_)))?;
             let key = Key::Job(job.stored.meta.uid);
             let is_free = !self.agenda.is_in_flight(&key) && self.agenda.held_until(&key, &step, now).is_none();
@@ -159,7 +161,7 @@ impl Lifecycle {
 }
 
 fn creates_workload(step: &Step) -> bool {
-    matches!(step.action, Action::CreateWorkload(_) | Action::CreateGroupWorkload(_))
+    matches!(step.action, Action::CreateWorkload(_) | Action::CreateSlice(_) | Action::CreateGroupWorkload(_))
 }
 
 /// `None` if the step did what it was for.

@@ -22,6 +22,7 @@ mod request;
 mod room_wording;
 mod scheduling;
 mod settings;
+mod slices;
 mod state;
 mod store;
 mod topology;

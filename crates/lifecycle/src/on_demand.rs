@@ -17,7 +17,7 @@ impl Lifecycle {
     pub fn wants(&self, kind: Kind) -> bool {
         match kind {
             Kind::Node => self.placements.needs_nodes(),
-            Kind::Pod => self.placements.needs_nodes(),
+            Kind::Pod => self.placements.needs_nodes() || !self.workloads.slices.by_first.is_empty(),
             Kind::ProvisioningConfig | Kind::ProvisioningRequest | Kind::PodTemplate => self.wants_provisioning(),
             _ => false,
         }

@@ -3,8 +3,8 @@
 use kuota_engine::{Labels, Name, Timestamp, Toleration, Uid};
 
 use crate::record::{
-    Condition, Kind, Meta, PodSetSize, Priority, ProvisioningConfig, QueueStatus, Record, Verbatim, Version,
-    WorkloadStatus,
+    ClusterNote, Condition, Kind, Meta, PodCounts, PodSetSize, Priority, ProvisioningConfig, QueueStatus, Record,
+    Verbatim, Version, WorkloadStatus,
 };
 
 /// Pairs an [`Outcome`] with its request.
@@ -66,6 +66,7 @@ pub enum Action {
     SetReclaimablePods(Vec<(Name, u32)>),
     SetReplacementCondition(Condition),
     EditWorkload(WorkloadEdit),
+    ResizeSlice(PodCounts),
     /// Makes a job the controller of the target Workload.
     Adopt(Target),
     /// Makes these pods owners of the target Workload, and the Workload a group's if it is not yet.
@@ -83,6 +84,9 @@ pub enum Action {
 
     /// Creates the target job's Workload.
     CreateWorkload(Priority),
+    /// Creates a further Workload for the target job, which is elastic.
+    CreateSlice(Box<NextSlice>),
+    NoteCluster(ClusterNote),
     /// The target is only what the Events are about.
     CreateGroupWorkload(Box<Blueprint>),
     /// For a pod, this lifts its gate, and there is one pod set: its own.
@@ -127,6 +131,15 @@ pub enum WorkloadEdit {
     Queue(Option<Name>),
     Priority(Priority),
     Gates(Option<Name>),
+    /// Makes it the first slice of its job.
+    Elastic,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NextSlice {
+    pub replaces: Target,
+    pub counts: PodCounts,
+    pub priority: Priority,
 }
 
 /// What a ProvisioningRequest is made from.
@@ -165,6 +178,8 @@ pub enum GroupSource {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Start {
     pub workload: Name,
+    /// For a slice. Its pods get this name, and a gate.
+    pub first_slice: Option<Name>,
     pub local_queue: Name,
     pub cluster_queue: Name,
     pub pod_sets: Vec<PodSetStart>,

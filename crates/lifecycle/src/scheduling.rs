@@ -54,6 +54,7 @@ impl Lifecycle {
             let message = format!("Preempted by {who}: {meaning} ({reason})").into();
             entry.preemption = Some(Box::new(Preemption { preemptor, queue: queue.clone(), reason, message }));
             self.agenda.mark(Key::Workload(victim.workload));
+            self.mark_related_slices(victim.workload);
         }
     }
 
@@ -76,6 +77,10 @@ impl Lifecycle {
         let workload = &entry.stored;
         let queue = self.local_queue_of(workload).map_or("", |queue| &queue.cluster_queue);
         let text = refusal_text(refusal, queue, workload.pod_sets.len() > 1);
+        let text = match self.purpose_of(workload) {
+            Some(purpose) => format!("{purpose}: {text}"),
+            None => text,
+        };
         let text = clipped(&text, LONGEST_MESSAGE);
         let reason = if refusal.blockers.contains(&Blocker::AdmissionsPaused) { "Waiting" } else { PENDING };
         // After a restart every waiting workload is judged anew, and the whole backlog must not be rewritten.

@@ -62,6 +62,8 @@ const TOTALS: &[Total] = totals! {
         "From a workload's admission until all its pods are ready.";
     "finished_workloads_total", Counter, Twinned, Finish,
         "Workloads that have finished.";
+    "replaced_workload_slices_total", Counter, Plain, Replacement,
+        "Slices of elastic jobs that were finished because their successor got quota.";
     "evicted_workloads_total", Counter, Twinned, Eviction,
         "Evictions of workloads that held quota.";
     "evicted_workloads_once_total", Counter, Plain, FirstEviction,
@@ -115,6 +117,7 @@ fn subject_labels<'a>(subject: &'a Subject, measure: &Measure) -> Vec<Label<'a>>
 fn measure_labels(measure: &Measure) -> Vec<Label<'_>> {
     match measure {
         Measure::Attempt { admitted } => vec![("result", if *admitted { "success" } else { "inadmissible" })],
+        Measure::Replacement => Vec::new(),
         Measure::Creation { job_kind } => vec![("job_kind", job_kind)],
         Measure::Reservation { class }
         | Measure::Admission { class }

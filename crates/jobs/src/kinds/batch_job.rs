@@ -4,6 +4,7 @@ use kuota_api::keys;
 use kuota_api::validation::FieldError;
 use serde_json::Value;
 
+use crate::elastic::Elasticity;
 use crate::json::{self, annotation, count, items, text};
 use crate::queueing::positive;
 use crate::validation::annotation_path;
@@ -43,9 +44,17 @@ impl JobKind for BatchJob {
     }
 
     fn pods_ready(&self, job: &Value) -> bool {
+        self.ready_pods(job) >= Some(pod_count(job))
+    }
+
+    fn ready_pods(&self, job: &Value) -> Option<i32> {
         let uncounted = items(&job["status"]["uncountedTerminatedPods"]["succeeded"]).len();
         let counted = status_count(job, "ready").saturating_add(status_count(job, "succeeded"));
-        counted.saturating_add(i32::try_from(uncounted).unwrap_or(i32::MAX)) >= pod_count(job)
+        Some(counted.saturating_add(i32::try_from(uncounted).unwrap_or(i32::MAX)))
+    }
+
+    fn elasticity(&self) -> Option<Elasticity> {
+        Some(Elasticity::Own)
     }
 
     fn reclaimable_pods(&self, job: &Value) -> Vec<Reclaimable> {
@@ -58,6 +67,10 @@ impl JobKind for BatchJob {
         } else {
             Vec::new()
         }
+    }
+
+    fn has_fixed_work(&self, job: &Value) -> bool {
+        !is_indexed(job) && !job["spec"]["completions"].is_null()
     }
 
     fn resize(&self, job: &mut Value, _pod_set: &str, count: i32) {

@@ -75,8 +75,9 @@ fn a_long_name_is_cut_before_its_hash() {
 }
 
 #[test]
-fn an_elastic_job_is_queued_like_any_other() {
-    assert_eq!(workload_of(&job(annotation("elastic-job", "true"))), workload_of(&job(json!({}))));
+fn an_elastic_job_that_runs_without_the_gate_is_queued_like_any_other() {
+    let running = patched(&job(annotation("elastic-job", "true")), json!({"spec": {"suspend": false}}));
+    assert_eq!(workload_of(&running), workload_of(&job(json!({}))));
 }
 
 #[test]

@@ -44,6 +44,7 @@ impl Lifecycle {
     /// Each rule adds orders for pods that have none yet.
     fn orders_for(&self, crew: &CrewKey) -> BTreeMap<Uid, Order> {
         let mut orders = BTreeMap::new();
+        self.order_covered_pods(crew, &mut orders);
         self.order_placed_pods(crew, &mut orders);
         orders
     }

@@ -82,6 +82,10 @@ impl Jobs {
         self.by_namespace.get(namespace)
     }
 
+    pub fn children_of(&self, job: Uid) -> impl Iterator<Item = &JobEntry> {
+        self.by_parent.get(&job).filter_map(|uid| self.get(*uid))
+    }
+
     pub fn expecting(&self, workload: &Meta) -> impl Iterator<Item = &Uid> + use<'_> {
         self.by_prebuilt_workload.get(&(workload.namespace.clone(), workload.name.clone()))
     }
@@ -108,6 +112,7 @@ fn expected(job: &Stored<Job>) -> Option<(Name, Name)> {
 impl Lifecycle {
     pub(crate) fn update_job(&mut self, stored: Stored<Job>) {
         let uid = stored.meta.uid;
+        self.mark_owner_of_cluster(stored.parent);
         self.store_job(stored, None);
         self.mark_family(uid);
     }
@@ -136,6 +141,7 @@ impl Lifecycle {
         let Some(entry) = self.jobs.entries.remove(&uid) else { return };
         self.jobs.unlink(&entry.stored);
         self.jobs.hindered.remove(&uid);
+        self.mark_owner_of_cluster(entry.stored.parent);
         for workload in self.workloads.owned_by(uid).copied().collect::<Vec<_>>() {
             if let Some(workload) = self.workloads.get_mut(workload) {
                 workload.owner_is_gone = true;
@@ -160,6 +166,7 @@ impl Lifecycle {
     pub(crate) fn mark_job_and_workloads(&mut self, job: Uid) {
         self.agenda.mark(Key::Job(job));
         self.agenda.mark_workloads(self.workloads.owned_by(job));
+        self.mark_namesake(job);
     }
 
     pub(crate) fn mark_jobs_in(&mut self, namespace: &Name) {

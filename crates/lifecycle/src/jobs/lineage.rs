@@ -58,7 +58,8 @@ impl Lifecycle {
             self.workloads.owned_by(ancestor.stored.meta.uid).filter_map(|uid| self.workloads.get(*uid));
         let covered = workloads.any(|entry| {
             let status = &entry.stored.status;
-            entry.claim.is_some() || (status.is(ConditionType::Admitted) && !status.is(ConditionType::Finished))
+            let runs = status.is(ConditionType::Admitted) || self.runs_on_reservation(entry, ancestor);
+            entry.claim.is_some() || (runs && !status.is(ConditionType::Finished))
         });
         if covered || self.is_spared(&ancestor.stored) || self.manages_namespace(&child.meta.namespace) != Some(true) {
             return None;

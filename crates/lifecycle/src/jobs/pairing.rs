@@ -74,14 +74,21 @@ impl Lifecycle {
             None => Bond::Unseen(owner),
             Some(job) if job.stored.ending.is_some() => Bond::Ended(job),
             Some(job) if job.stored.meta.deleting => Bond::Gone,
-            Some(job) if !self.workload_of(job).is_some_and(|own| std::ptr::eq(own, entry)) => Bond::Surplus(job),
+            Some(job) if !self.is_own(entry, job) => Bond::Surplus(job),
             Some(job) if self.is_managed(&job.stored) == Some(false) && !entry.has_quota() => Bond::Unmanaged,
             Some(job) => Bond::Paired(job),
         }
     }
 
+    fn is_own(&self, entry: &WorkloadEntry, job: &JobEntry) -> bool {
+        self.workload_of(job).is_some_and(|own| std::ptr::eq(own, entry)) || self.is_next_slice(entry, job)
+    }
+
     /// Of the Workloads that name the job, the one that has come furthest.
     pub(crate) fn workload_of(&self, job: &JobEntry) -> Option<&WorkloadEntry> {
+        if job.stored.elastic.is_some() || self.has_replacing_slice(job) {
+            return self.current_slice(job);
+        }
         self.workload_among(job.stored.meta.uid, &job.stored.meta.namespace, &job.stored.workload_name)
     }
 
@@ -128,7 +135,9 @@ impl Lifecycle {
             return Likeness::Undecidable;
         }
         // Starting adds tolerations, which a job cannot change while it runs.
-        let started = workload.status.is(ConditionType::Admitted);
+        let started = workload.status.is(ConditionType::Admitted)
+            || (workload.replaces().is_some()
+                && (job.phase == Phase::Running || entry.has_quota() || self.predecessor(workload).is_some()));
         let alike =
             |containers: bool, tolerations: bool| same_size(workload, job) && containers && (tolerations || started);
         let (own, other) = (workload.digests, job.digests);
@@ -156,7 +165,10 @@ impl Lifecycle {
                 same_size(&entry.stored, &job.stored) && self.obstacle_to_workload(&job.stored).is_none()
             }
         };
-        may_match && self.edit_from_job(entry, job).is_none() && self.reclaimable_from_job(entry, job).is_none()
+        may_match
+            && self.is_in_step(entry, job)
+            && self.edit_from_job(entry, job).is_none()
+            && self.reclaimable_from_job(entry, job).is_none()
     }
 
     /// Why the Workload no longer stands for its job, if that will last until someone acts.
@@ -177,6 +189,9 @@ impl Lifecycle {
         }
         if job.prebuilt {
             return None;
+        }
+        if job.elastic.is_some() && workload.slice.is_none() {
+            return Some(WorkloadEdit::Elastic);
         }
         // Gates can be lifted, but a job cannot be given new ones.
         if workload.gates != job.gates && workload.gates.is_some() {
@@ -220,13 +235,15 @@ impl Lifecycle {
 }
 
 /// A partly admitted job runs with the admitted count, and has either that or its own while it is suspended.
+/// The counts of an elastic job are free.
 fn same_size(workload: &Workload, job: &Job) -> bool {
     let admitted = |size: &PodSetSize| {
         let sets = &workload.status.reservation().filter(|_| size.min_count.is_some())?.pod_sets;
         sets.iter().find(|set| set.name == size.name)?.count
     };
     let matches = |own: &PodSetSize, other: &PodSetSize| {
-        let count_matches = other.count == admitted(own).unwrap_or(own.count)
+        let count_matches = job.elastic.is_some()
+            || other.count == admitted(own).unwrap_or(own.count)
             || (other.count == own.count && job.phase == Phase::Suspended);
         own.name == other.name && own.min_count == other.min_count && count_matches
     };

@@ -34,13 +34,14 @@ impl Lifecycle {
         // The pods of a group are started and stopped one by one.
         let whole = job.anchor.is_none();
         let plan = self.plan_verification(job, workload, stop.as_ref());
-        let plan =
-            plan.or_else(|| self.plan_stop(job, workload, stop.as_ref()).filter(|_| whole)).or_else(|| match entry {
-                _ if job.stored.phase != Phase::Suspended => None,
-                None => self.plan_workload_creation(job),
-                Some(entry) if stop.is_none() => self.plan_start(entry, job).filter(|_| whole),
-                Some(entry) => self.plan_expiry(&entry.stored, job),
-            });
+        let plan = plan.or_else(|| self.plan_stop(job, workload, stop.as_ref()).filter(|_| whole));
+        let plan = plan.or_else(|| self.plan_cluster_note(job)).or_else(|| match entry {
+            _ if job.stored.phase != Phase::Suspended => None,
+            None => self.plan_workload_creation(job),
+            Some(entry) if stop.is_none() => self.plan_start(entry, job).filter(|_| whole),
+            Some(entry) => self.plan_expiry(&entry.stored, job),
+        });
+        let plan = plan.or_else(|| self.plan_growth(entry?, job));
         plan.unwrap_or_default().waking_by(job.notice.as_ref().and_then(|notice| notice.due_at))
     }
 
@@ -75,7 +76,7 @@ impl Lifecycle {
             ordered(format!("WorkloadEvictedDueTo{}", eviction.reason).into(), &eviction.message)
         } else if let Some(why) = &entry.contradiction {
             ordered("FailedToStart".into(), why)
-        } else if !reserved || !status.is(ConditionType::Admitted) {
+        } else if !(reserved && status.is(ConditionType::Admitted) || self.runs_on_reservation(entry, job)) {
             unadmitted("NotAdmitted", "Its Workload is not admitted")
         } else {
             None
@@ -123,7 +124,7 @@ impl Lifecycle {
         if job.stored.has_active_pods || job.stored.defect.is_some() || job.stored.prebuilt || job.stored.on_hold {
             return None;
         }
-        let priority = self.priority_for(&job.stored).ok()?;
+        let priority = self.priority_for(&job.stored).ok().filter(|_| self.namesake(job).is_none())?;
         let message = format!("Created Workload {}", job.stored.workload_name);
         let event = Event::new(job.target(), Severity::Normal, "CreatedWorkload", &message, self.now);
         let action = match self.group_of_several(job.stored.meta.uid) {
@@ -149,6 +150,7 @@ impl Lifecycle {
             entry.preemption.is_some() || workload.deactivated || status.is(ConditionType::DeactivationTarget);
         if about_to_stop
             || job.stored.on_hold
+            || (job.stored.elastic.is_some() && workload.slice.is_none())
             || status.is(ConditionType::Finished)
             || self.likeness(entry, job) != Likeness::Same
         {
@@ -160,6 +162,7 @@ impl Lifecycle {
         let check_updates: Vec<_> = updates.collect();
         let start = Start {
             workload: workload.meta.name.clone(),
+            first_slice: workload.slice.as_ref().map(|slice| slice.first.clone()),
             local_queue: workload.queue.clone().unwrap_or_default(),
             cluster_queue: admission.queue.clone(),
             pod_sets: admission.pod_sets.iter().map(|set| self.placement(workload, set)).collect::<Option<_>>()?,
@@ -246,6 +249,9 @@ impl Lifecycle {
         if entry.is_none() && job.stored.prebuilt && job.anchor.is_none() {
             let message =
                 format!("Its prebuilt Workload {} does not exist, or is another job's", job.stored.workload_name);
+            return Some((Severity::Warning, "ErrWorkloadCompose", message));
+        }
+        if let Some(message) = entry.and_then(|entry| self.obstacle_to_growth(entry, job)) {
             return Some((Severity::Warning, "ErrWorkloadCompose", message));
         }
         let needs_workload = entry.is_none_or(|entry| self.likeness(entry, job) == Likeness::Different);

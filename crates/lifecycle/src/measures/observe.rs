@@ -9,7 +9,7 @@ use kuota_engine::{Name, Timestamp, Uid};
 use super::{Measure, Subject, Why};
 use crate::Lifecycle;
 use crate::record::ConditionType::{Admitted, Evicted, Finished, PodsReady, Preempted, QuotaReserved, Requeued};
-use crate::record::{ClassReference, Condition, ConditionType, Kind, Member, Phase, Stored, Workload};
+use crate::record::{ClassReference, Condition, ConditionType, Kind, Member, Phase, SLICE_REPLACED, Stored, Workload};
 use crate::workloads::evicted;
 
 static POD: LazyLock<Name> = LazyLock::new(|| "Pod".into());
@@ -149,6 +149,9 @@ impl<'a> Change<'a> {
         if let Some((released, eviction)) = released.zip(new.when_true(Evicted)) {
             let took = self.moment_of(released).since(eviction.since);
             self.in_cluster_queue(Measure::Release { reason: eviction.reason.clone() }, took);
+        }
+        if new.when_true(Finished).is_some_and(|end| end.reason == SLICE_REPLACED) && !new.is(Evicted) {
+            self.in_cluster_queue(Measure::Replacement, Duration::ZERO);
         }
         if new.is(Finished) {
             self.in_both_queues(Measure::Finish { class: self.class.clone() }, Duration::ZERO);

@@ -47,6 +47,8 @@ pub enum Measure {
     Ungating { in_group: bool },
     /// It has no span.
     Finish { class: Name },
+    /// A slice is finished as its successor gets quota. It has no span.
+    Replacement,
     /// It has no span.
     Eviction { why: Why, class: Name },
     /// A workload's first eviction for this reason and cause.
@@ -71,6 +73,7 @@ impl Measure {
     pub fn bounds(&self, subject: &Subject) -> &'static [f64] {
         match (self, subject) {
             (Self::Finish { .. } | Self::Eviction { .. } | Self::FirstEviction { .. } | Self::Preemption { .. }, _)
+            | (Self::Replacement, _)
             | (_, Subject::Cohort(_)) => &[],
             (Self::Attempt { .. } | Self::Ungating { .. }, _) => LATENCY_BOUNDS,
             (Self::Creation { .. }, _) => CREATION_BOUNDS,

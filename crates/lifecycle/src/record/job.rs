@@ -2,7 +2,7 @@
 
 use kuota_engine::{Name, Shared, Timestamp, Uid};
 
-use super::{Digests, PodSetSize, Verbatim};
+use super::{Digests, Elastic, PodSetSize, Verbatim};
 
 /// A position in the caller's list of job kinds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +15,8 @@ pub struct Job {
     pub workload_name: Name,
     /// Someone else makes that Workload.
     pub prebuilt: bool,
+    /// It is resized by slices, and `workload_name` is that of the next.
+    pub elastic: Option<Box<Elastic>>,
     /// Another controller queues it, or it needs no quota. It is known here only as a possible parent.
     pub external: bool,
     pub created_at: Timestamp,

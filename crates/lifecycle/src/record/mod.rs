@@ -7,6 +7,7 @@ mod node;
 mod pods;
 mod provisioning;
 mod queue;
+mod slice;
 mod status;
 mod workload;
 
@@ -21,6 +22,7 @@ pub use node::*;
 pub use pods::*;
 pub use provisioning::*;
 pub use queue::*;
+pub use slice::*;
 pub use status::*;
 pub use workload::*;
 

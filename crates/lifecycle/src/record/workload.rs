@@ -2,7 +2,7 @@
 
 use kuota_engine::{Name, NodeConstraints, Shared, Timestamp, Uid};
 
-use super::{Digests, JobKind, PodSet, WorkloadStatus};
+use super::{ConditionType, Digests, JobKind, OUT_OF_SYNC, PodSet, SLICE_REPLACED, Slice, WorkloadStatus};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Workload {
@@ -10,6 +10,7 @@ pub struct Workload {
     pub ownership: Ownership,
     /// For a pod group: the pods and the set that own it, sorted. Its owner in `ownership` is then the group.
     pub group_owners: Option<Vec<Uid>>,
+    pub slice: Option<Box<Slice>>,
     /// The value of the `admission-gated-by` annotation.
     pub gates: Option<Name>,
     pub queue: Option<Name>,
@@ -77,6 +78,17 @@ impl Workload {
     /// Whether a job may take it as its prebuilt Workload.
     pub fn is_adoptable(&self) -> bool {
         matches!(self.ownership, Ownership::None | Ownership::Foreign { controller: None, .. })
+    }
+
+    /// The name of the slice whose place it takes.
+    pub fn replaces(&self) -> Option<&Name> {
+        self.slice.as_ref()?.replaces.as_ref()
+    }
+
+    /// Whether it is a slice that has ended while its job went on.
+    pub fn is_retired(&self) -> bool {
+        let end = self.status.when_true(ConditionType::Finished);
+        self.slice.is_some() && end.is_some_and(|end| end.reason == SLICE_REPLACED || end.reason == OUT_OF_SYNC)
     }
 
     pub fn owner(&self) -> Option<&Owner> {

@@ -195,10 +195,11 @@ impl<'a> Draft<'a> {
     /// Keeps PodsReady true to the job. For a workload of another controller, that controller does.
     pub fn report_pods(&mut self) {
         let (Some(job), Some(settings)) = (self.job, &self.state.settings.pods_ready) else { return };
+        let Some(pods_ready) = self.state.are_covered_pods_ready(self.entry, job) else { return };
         let before = self.status.condition(ConditionType::PodsReady);
         let was_lost = before.is_some_and(|before| before.reason == WAIT_FOR_RECOVERY);
         let was_ready = before.is_some_and(|before| before.holds == Some(true));
-        let (ready, reason, message) = match (self.status.is(ConditionType::Admitted), job.stored.pods_ready) {
+        let (ready, reason, message) = match (self.status.is(ConditionType::Admitted), pods_ready) {
             (true, true) if was_ready => return,
             (true, true) if was_lost => (true, "Recovered", "Every pod is ready again"),
             (true, true) => (true, "Started", "Every pod is ready"),

@@ -7,11 +7,9 @@ use kuota_engine::{Assignment, Name, Shared, Timestamp, Uid, Waiting};
 
 use crate::jobs::Fingerprint;
 use crate::queues::{LocalQueueKey, Share};
-use crate::record::{ConditionType, Stored, Version, Workload};
+use crate::record::{ConditionType, PodCounts, Stored, Version, Workload};
+use crate::slices::{Shrink, SliceIndex};
 use crate::store::Index;
-
-/// By pod set.
-type PodCounts = Vec<(Name, u32)>;
 
 #[derive(Debug)]
 pub(crate) struct WorkloadEntry {
@@ -28,6 +26,7 @@ pub(crate) struct WorkloadEntry {
     pub comparison: Option<Box<Comparison>>,
     /// The reclaimable pods last sent, and the version that they may yet land on.
     pub reclaimable_sent: Option<Box<(Version, PodCounts)>>,
+    pub shrink: Option<Box<Shrink>>,
     /// Why its job can never start.
     pub contradiction: Option<Name>,
     /// The API server refused its admission, so it lets others have the quota for a while.
@@ -97,6 +96,7 @@ pub(crate) struct Workloads {
     /// By namespace and name.
     adoptable: Index<(Name, Name), Uid>,
     claimants: BTreeSet<Uid>,
+    pub slices: SliceIndex,
 }
 
 impl Workloads {
@@ -126,6 +126,7 @@ impl Workloads {
         self.entries.keys()
     }
 
+    /// Retired slices are left out.
     pub fn owned_by(&self, job: Uid) -> impl Iterator<Item = &Uid> {
         self.by_owner.range((job, Uid::new(0))..=(job, Uid::new(u128::MAX))).map(|(_, workload)| workload)
     }
@@ -165,6 +166,7 @@ impl Workloads {
     pub fn put(&mut self, stored: Stored<Workload>) -> Option<Stored<Workload>> {
         let uid = stored.meta.uid;
         let new = Links::of(&stored);
+        self.slices.relink(self.entries.get(&uid).map(|entry| &entry.stored), Some(&stored));
         let old = match self.entries.get_mut(&uid) {
             Some(entry) => Some(std::mem::replace(&mut entry.stored, stored)),
             None => {
@@ -179,6 +181,7 @@ impl Workloads {
     pub fn remove(&mut self, uid: Uid) -> Option<Box<WorkloadEntry>> {
         let entry = self.entries.remove(&uid)?;
         self.claimants.remove(&uid);
+        self.slices.relink(Some(&entry.stored), None);
         self.relink(uid, Links::of(&entry.stored), Links::default());
         Some(entry)
     }
@@ -214,7 +217,7 @@ impl Links {
         let finished = workload.status.is(ConditionType::Finished);
         let live = Some(workload).filter(|_| !finished);
         Self {
-            owner: workload.controller(),
+            owner: workload.controller().filter(|_| !workload.is_retired()),
             adoptable_as: live
                 .filter(|live| live.is_adoptable())
                 .map(|live| (live.meta.namespace.clone(), live.meta.name.clone())),
@@ -238,6 +241,7 @@ impl WorkloadEntry {
             share: None,
             comparison: None,
             reclaimable_sent: None,
+            shrink: None,
             contradiction: None,
             benched_until: None,
             owner_is_gone: false,

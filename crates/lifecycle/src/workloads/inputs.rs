@@ -9,6 +9,7 @@ use crate::jobs::Fingerprint;
 use crate::record::{
     Body, ClassReference, ConditionType, LimitRange, Meta, PriorityClass, Resources, Stored, Workload,
 };
+use crate::slices::crew_of_slice;
 use crate::{Action, Lifecycle, Outcome, WorkloadEdit};
 
 impl Lifecycle {
@@ -19,6 +20,7 @@ impl Lifecycle {
         self.observe_workload(uid, old.as_ref());
         self.track_placement(uid);
         self.agenda.mark(Key::Workload(uid));
+        self.mark_related_slices(uid);
         let old_owner = old.as_ref().and_then(|old| old.controller());
         for job in owner.into_iter().chain(old_owner) {
             self.mark_family(job);
@@ -36,7 +38,9 @@ impl Lifecycle {
     }
 
     pub(crate) fn remove_workload(&mut self, uid: Uid) {
+        self.mark_related_slices(uid);
         let Some(entry) = self.workloads.remove(uid) else { return };
+        crew_of_slice(&entry.stored).inspect(|crew| self.mark_crew(crew));
         self.engine.remove(uid);
         self.track_placement(uid);
         self.books.awaited.remove(&uid);
@@ -107,6 +111,7 @@ impl Lifecycle {
 
     pub(crate) fn workload_step_sent(&mut self, uid: Uid, step: &Step) {
         self.revision_sent(uid, step);
+        self.resize_sent(uid, step);
         let Some(entry) = self.workloads.get_mut(uid) else { return };
         self.books.awaited.extend(matches!(step.action, Action::SetWorkloadStatus { .. }).then_some(uid));
         if matches!(step.action, Action::EditWorkload(WorkloadEdit::Priority(_)) | Action::RebuildWorkload { .. }) {
@@ -135,6 +140,7 @@ impl Lifecycle {
         retry_at: Option<Timestamp>,
     ) {
         self.revision_resolved(uid, step, outcome);
+        self.resize_resolved(uid, step, outcome);
         let Some(entry) = self.workloads.get_mut(uid) else { return };
         match (&step.action, outcome) {
             (Action::Read { .. }, Outcome::Absent) => entry.owner_is_gone = true,

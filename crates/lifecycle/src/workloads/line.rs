@@ -9,6 +9,7 @@ use crate::demand::shape_of;
 use crate::jobs::Bond;
 use crate::queues::{Share, Stage};
 use crate::record::{CheckState, ConditionType, LocalQueue, Ownership, StopPolicy, Stored, Workload};
+use crate::slices::crew_of_slice;
 
 /// Why a workload without quota is not in line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,13 +69,14 @@ impl Lifecycle {
             return Err(Bar::BackingOff);
         }
         let benched = entry.benched_until.is_some_and(|until| until > self.now);
-        if benched || self.store.namespaces.named(&workload.meta.namespace).is_none() {
+        let is_adrift = self.predecessor(workload).is_some_and(|old| self.is_leaving(old));
+        if benched || is_adrift || self.store.namespaces.named(&workload.meta.namespace).is_none() {
             return Err(Bar::Unsettled);
         }
         if self.awaits_nodes(queue) {
             return Err(self.why_nodes_are_unknown().map_or(Bar::Unsettled, Bar::NodesUnknown));
         }
-        let mut shape = shape_of(workload, &self.store, &self.settings);
+        let mut shape = self.on_predecessor(workload, queue, shape_of(workload, &self.store, &self.settings));
         if let Some(check) =
             status.checks.iter().find(|check| matches!(check.state, CheckState::Retry | CheckState::Rejected))
         {
@@ -139,11 +141,13 @@ impl Lifecycle {
         let line = workload.status.reservation().is_none().then(|| self.place_in_line(entry));
         let claim = entry.claim.as_deref().filter(|claim| line.as_ref().is_some_and(|line| stands(claim, entry, line)));
         let held = claim.map(|claim| claimed(claim, entry)).or_else(|| self.stored_holding(entry));
+        let held = held.map(|holding| self.beyond_predecessor(workload, holding));
         let waiting = line.as_ref().and_then(|line| line.as_ref().ok()).filter(|_| held.is_none()).cloned();
         let share = self.share(entry, held.as_ref(), line.as_ref());
         let settled_preemption = held.is_none() || (claim.is_none() && workload.status.is(ConditionType::Evicted));
         let settled_class = self.class_priority(workload).is_none();
         let job = workload.owner().map(|owner| owner.uid);
+        let crew = crew_of_slice(workload);
 
         if claim.is_none() {
             self.workloads.set_claim(uid, None);
@@ -161,6 +165,13 @@ impl Lifecycle {
             (None, None) => self.engine.remove(uid),
         }
         self.recount(old_share.as_ref(), share.as_ref());
+        if old_share != share {
+            self.mark_related_slices(uid);
+        }
+        if let Some(crew) = crew {
+            self.track_shrink(uid);
+            self.mark_crew(&crew);
+        }
         self.pace_admissions();
         job.into_iter().for_each(|job| self.agenda.mark(Key::Job(job)));
     }
@@ -168,7 +179,8 @@ impl Lifecycle {
     /// What a workload would add to the totals of a follower, which keeps none.
     pub(crate) fn share_as_stored(&self, entry: &WorkloadEntry) -> Option<Share> {
         let line = entry.stored.status.reservation().is_none().then(|| self.place_in_line(entry));
-        self.share(entry, self.stored_holding(entry).as_ref(), line.as_ref())
+        let held = self.stored_holding(entry).map(|holding| self.beyond_predecessor(&entry.stored, holding));
+        self.share(entry, held.as_ref(), line.as_ref())
     }
 
     pub(super) fn stored_holding(&self, entry: &WorkloadEntry) -> Option<Holding> {

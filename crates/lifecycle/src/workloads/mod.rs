@@ -3,6 +3,7 @@
 mod case;
 mod draft;
 mod entries;
+mod handover;
 mod inputs;
 mod line;
 mod outset;

@@ -26,6 +26,8 @@ impl Lifecycle {
         }
         if workload.meta.deleting {
             let may_go = match bond {
+                // A slice that waits covers no pod. One that has quota first sees its predecessor off.
+                Bond::Paired(_) if self.predecessor(workload).is_some() => !entry.has_quota(),
                 Bond::Unowned => !matches!(workload.ownership, Ownership::Foreign { .. }),
                 // The garbage collector has confirmed for us that every pod of the group is gone.
                 Bond::Unseen(_) if workload.group_owners.is_some() => true,
@@ -51,6 +53,9 @@ impl Lifecycle {
         if workload.status.is(ConditionType::Finished) {
             return self.plan_finished(entry, &bond);
         }
+        if let Some(plan) = self.plan_replacement(entry) {
+            return plan;
+        }
         let plain_group =
             |job: &&JobEntry| self.group_of_several(job.stored.meta.uid).is_some_and(|it| it.set.is_none());
         let expiry = bond.job().filter(plain_group).and_then(|job| Some((job, self.retention(workload)?.1)));
@@ -67,6 +72,7 @@ impl Lifecycle {
             Bond::Ended(job) => job.stored.ending.as_ref().map(|ending| {
                 self.finish(entry, Some(job), if ending.succeeded { "Succeeded" } else { "Failed" }, &ending.message)
             }),
+            Bond::Surplus(_) if workload.slice.is_some() => Some(self.plan_stray(entry)),
             Bond::Surplus(job) => Some(self.discard(workload, job.target(), "since the job has another")),
             Bond::Paired(job) => self.follow_job(entry, job),
             Bond::Unowned => self.adopter(workload).and_then(|job| self.hand_over(workload, job)),
@@ -85,6 +91,7 @@ impl Lifecycle {
                 let unbenched = entry.benched_until.filter(|at| *at > self.now);
                 self.plan_status(entry, bond.job()).waking_by(unbenched).waking_by(expiry.map(|(_, at)| at))
             })
+            .waking_by(self.next_look_at_pods(entry))
     }
 
     /// The priority of its WorkloadPriorityClass, if that is not the one that it has.
@@ -122,6 +129,9 @@ impl Lifecycle {
             let message = format!("Deleted, as it finished more than {} ago", duration_text(span));
             let event = Event::new(target.clone(), Severity::Normal, "Deleted", &message, self.now);
             return Plan::step(Lane::Report, target, Action::Delete).announcing([event]);
+        }
+        if let Some(job) = self.claimant_of_name(workload) {
+            return self.discard(workload, job.target(), "since the job's next slice needs its name");
         }
         // An edit of a job that failed to start earns it a new Workload.
         let replaced = bond.job().and_then(|job| self.resolve_mismatch(entry, job));
@@ -168,13 +178,16 @@ impl Lifecycle {
         if let Some(why) = entry.contradiction.as_ref().filter(|_| self.is_at_rest(job)) {
             return Some(self.finish(entry, Some(job), "FailedToStart", why));
         }
-        if let Some(plan) = self.resolve_mismatch(entry, job) {
+        let resized = || self.plan_resize(entry, job);
+        if let Some(plan) = self.plan_parting(entry, job).or_else(resized).or_else(|| self.resolve_mismatch(entry, job))
+        {
             return Some(plan);
         }
         if let Some(edit) = self.edit_from_job(entry, job) {
             let message = match &edit {
                 WorkloadEdit::Queue(_) => "queue",
                 WorkloadEdit::Gates(_) => "admission gates",
+                WorkloadEdit::Elastic => "annotations",
                 WorkloadEdit::Priority(_) | WorkloadEdit::Deactivate => "priority",
             };
             let message = format!("Updated the {message} of Workload {}", workload.meta.name);

@@ -11,11 +11,12 @@ use crate::record::{Admission, ConditionType, PodSetSize};
 impl Lifecycle {
     /// What was admitted, less the pods that have been given back. Those count only once that is stored, and count
     /// again as soon as the job says that it needs them.
-    pub(super) fn charges_of(&self, entry: &WorkloadEntry, admission: &Admission) -> Vec<Charge> {
+    pub(crate) fn charges_of(&self, entry: &WorkloadEntry, admission: &Admission) -> Vec<Charge> {
         let workload = &entry.stored;
         let restarts = (!workload.status.reclaimable.is_empty()).then(|| self.bond(entry).job()).flatten();
-        let offered =
-            restarts.filter(|job| self.likeness(entry, job) == Likeness::Same).map(|job| &job.stored.reclaimable);
+        let job = restarts.filter(|job| self.likeness(entry, job) == Likeness::Same);
+        let by_slice = job.and_then(|job| self.given_back_by_slice(workload, job));
+        let offered = by_slice.as_ref().or(job.map(|job| &job.stored.reclaimable));
         let sent =
             entry.reclaimable_sent.as_deref().filter(|(on, _)| *on == workload.meta.version).map(|(_, pods)| pods);
         let mut charges = Vec::new();
@@ -40,13 +41,13 @@ impl Lifecycle {
         let workload = &entry.stored;
         let sizes = || workload.pod_sets.iter().map(|set| &set.size);
         let differs =
-            sizes().any(|size| offered(entry, job, size) != count_in(&workload.status.reclaimable, &size.name));
+            sizes().any(|size| self.offered(entry, job, size) != count_in(&workload.status.reclaimable, &size.name));
         if !differs || self.likeness(entry, job) != Likeness::Same || self.has_outgrown_quota(entry, job) {
             return None;
         }
         Some(
             sizes()
-                .map(|size| (size.name.clone(), offered(entry, job, size)))
+                .map(|size| (size.name.clone(), self.offered(entry, job, size)))
                 .filter(|(_, count)| *count > 0)
                 .collect(),
         )
@@ -61,15 +62,18 @@ impl Lifecycle {
         workload
             .pod_sets
             .iter()
-            .any(|set| offered(entry, job, &set.size) < count_in(&status.reclaimable, &set.size.name))
+            .any(|set| self.offered(entry, job, &set.size) < count_in(&status.reclaimable, &set.size.name))
             && self.likeness(entry, job) == Likeness::Same
             && !self.engine.is_within_limits(&admission.queue, &self.charges_of(entry, admission))
     }
-}
 
-fn offered(entry: &WorkloadEntry, job: &JobEntry, size: &PodSetSize) -> u32 {
-    // Partial admission shrinks a job to what is left of it, so it offers fewer pods without needing more.
-    let shrunk = job.stored.pod_sets.iter().any(|own| own.name == size.name && own.count < size.count);
-    let least = if shrunk { count_in(&entry.stored.status.reclaimable, &size.name) } else { 0 };
-    count_in(&job.stored.reclaimable, &size.name).max(least).min(size.count)
+    fn offered(&self, entry: &WorkloadEntry, job: &JobEntry, size: &PodSetSize) -> u32 {
+        if let Some(counts) = self.given_back_by_slice(&entry.stored, job) {
+            return count_in(&counts, &size.name);
+        }
+        // Partial admission shrinks a job to what is left of it, so it offers fewer pods without needing more.
+        let shrunk = job.stored.pod_sets.iter().any(|own| own.name == size.name && own.count < size.count);
+        let least = if shrunk { count_in(&entry.stored.status.reclaimable, &size.name) } else { 0 };
+        count_in(&job.stored.reclaimable, &size.name).max(least).min(size.count)
+    }
 }

@@ -20,6 +20,7 @@ impl Draft<'_> {
         let pod_sets = claim.assignment.pod_sets.iter().map(admission_of).collect();
         self.status.admission = Some(Shared::new(Admission { queue: queue.clone(), pod_sets, verbatim: None }));
         self.status.requests = None;
+        self.inherit_execution_time();
         let message = format!("Quota is reserved in ClusterQueue {queue}");
         self.set_since(ConditionType::QuotaReserved, true, "QuotaReserved", &message, claim.decided_at);
         for kind in [ConditionType::Evicted, ConditionType::Preempted] {
@@ -124,7 +125,8 @@ impl Draft<'_> {
             ("LocalQueue", workload.queue.clone().unwrap_or_default(), local, evicted::LOCAL_QUEUE_STOPPED),
             ("ClusterQueue", cluster_name, cluster, evicted::CLUSTER_QUEUE_STOPPED),
         ];
-        let admitted = self.status.is(ConditionType::Admitted);
+        let admitted = self.status.is(ConditionType::Admitted)
+            || self.job.is_some_and(|job| self.state.runs_on_reservation(self.entry, job));
         for (kind, name, state, reason) in queues {
             match (admitted, state) {
                 (true, Some((StopPolicy::HoldAndDrain, _))) => {
@@ -187,7 +189,10 @@ impl Draft<'_> {
 
     /// The second step of an eviction.
     fn release_if_stopped(&mut self) {
-        if self.job.is_some_and(|job| self.state.has_wound_down(job)) {
+        // Of a job's two slices, one is finished first.
+        let (state, workload) = (self.state, &self.entry.stored);
+        let is_alone = state.successor(workload).or_else(|| state.predecessor(workload)).is_none();
+        if is_alone && self.job.is_some_and(|job| self.state.has_wound_down(job)) {
             self.release_if_evicted(&[evicted::PREEMPTED, evicted::NODE_FAILURES, evicted::QUOTA_EXCEEDED]);
         }
     }

@@ -2,10 +2,11 @@
 
 use kuota_api::validation::FieldError;
 use kuota_engine::{Name, Shared, Uid};
-use kuota_jobs::{PriorityClass, Queueing};
+use kuota_jobs::{PriorityClass, Queueing, elastic};
 use kuota_lifecycle::record::{Ending, Job, JobKind, Phase};
 use serde_json::Value;
 
+use super::slice;
 use super::workload::size;
 use crate::Catalog;
 use crate::catalog::Role;
@@ -55,10 +56,17 @@ impl Catalog {
             return job;
         }
         if job.queue.is_none() && !self.manages_unlabelled_jobs {
+            // Its owner may follow its size.
+            if job.parent.is_some() && kind.elasticity() == Some(elastic::Elasticity::Cluster) {
+                self.note_pod_sets(&mut job, kuota_jobs::pod_sets(kind, object));
+            }
             job.defect = Some("it has no queue label".into());
             return job;
         }
-        if !job.prebuilt {
+        if elastic::is_sliced(kind, object) {
+            job.elastic = Some(slice::elastic(kind, object));
+            job.workload_name = elastic::slice_name(kind, object).into();
+        } else if !job.prebuilt {
             job.workload_name = workload_name(kind.identity(), object);
         }
         if let Some(PriorityClass::Pod(name)) = kuota_jobs::priority_class(kind, object) {

@@ -7,6 +7,7 @@ mod node;
 mod pod;
 mod provisioning;
 mod queue;
+mod slice;
 mod status;
 mod workload;
 

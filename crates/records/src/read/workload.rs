@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::member::group_key;
 use super::node::{arrangement, constraints_from_checks};
 use super::pod::pod;
+use super::slice::slice;
 use super::status::workload_status;
 use crate::Catalog;
 use crate::catalog::Role;
@@ -42,6 +43,7 @@ impl Catalog {
             created_at: timestamp(&metadata["creationTimestamp"]).unwrap_or_default(),
             ownership,
             group_owners,
+            slice: slice(metadata),
             gates: optional_name(&metadata["annotations"][keys::annotation::ADMISSION_GATED_BY]),
             queue: optional_name(&spec["queueName"]),
             priority: Priority {

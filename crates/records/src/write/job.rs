@@ -160,6 +160,10 @@ pub(super) fn placement(start: &Start, set: &PodSetStart) -> Result<Placement, S
     if set.implies_unconstrained {
         placement.annotations.insert(keys::annotation::POD_SET_UNCONSTRAINED_TOPOLOGY.to_owned(), "true".to_owned());
     }
+    if let Some(first) = &start.first_slice {
+        placement.annotations.insert(keys::annotation::WORKLOAD_SLICE_NAME.to_owned(), first.to_string());
+        placement.gates.push(keys::gate::ELASTIC_JOB.to_owned());
+    }
     for (check, updates) in &start.check_updates {
         let updates = from_verbatim(updates);
         let Some(update) = items(&updates).iter().find(|update| update["name"] == set.name.as_str()) else { continue };

@@ -4,6 +4,7 @@ mod event;
 mod job;
 mod pods;
 mod provisioning;
+mod slice;
 pub(crate) mod status;
 
 use kuota_api::keys;
@@ -55,6 +56,7 @@ impl Catalog {
             Action::RebuildWorkload { job, .. } => vec![job],
             Action::Compare { job: other } | Action::RestoreJob { workload: Some(other) } => vec![target, other],
             Action::EnlistPod { set, .. } => vec![target, set],
+            Action::CreateSlice(next) => vec![target, &next.replaces],
             Action::CreateGroupWorkload(blueprint) | Action::RebuildGroupWorkload(blueprint) => match &blueprint.source
             {
                 GroupSource::Set { set, .. } => vec![set],
@@ -70,6 +72,7 @@ impl Catalog {
             | Action::MarkPod { .. }
             | Action::FailPod { .. }
             | Action::CreateWorkload(_)
+            | Action::ResizeSlice(_)
             | Action::StartJob(_)
             | Action::RestoreJob { workload: None } => vec![target],
             _ => Vec::new(),
@@ -144,6 +147,9 @@ impl Catalog {
             Action::CreateWorkload(priority) => {
                 return Ok(self.create(target, self.workload_for(target, input(0), priority)));
             }
+            Action::CreateSlice(next) => return Ok(self.create_slice(target, next, input(0), input(1))),
+            Action::ResizeSlice(counts) => self.resize_slice(target, input(0), counts),
+            Action::NoteCluster(note) => self.note_cluster(target, note),
             Action::StartJob(start) => {
                 let outline = start.outline.as_deref().map(from_verbatim);
                 return Ok(self.start_job(target, outline.as_ref().unwrap_or(input(0)), start));
@@ -210,6 +216,7 @@ fn edit_patch(edit: &WorkloadEdit) -> Value {
         WorkloadEdit::Gates(gates) => {
             json!({"metadata": {"annotations": {keys::annotation::ADMISSION_GATED_BY: gates.as_deref()}}})
         }
+        WorkloadEdit::Elastic => json!({"metadata": {"annotations": {keys::annotation::ELASTIC_JOB: "true"}}}),
         WorkloadEdit::Priority(wanted) => {
             let class = job_priority(wanted).class.map(kuota_jobs::PriorityClass::reference);
             json!({"spec": {"priority": wanted.value, "priorityClassRef": class}})

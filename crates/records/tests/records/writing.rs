@@ -140,8 +140,15 @@ fn a_job_starts_from_its_outline_exactly_as_from_the_whole() {
                 implies_unconstrained: true,
             };
             let [workload, local_queue, cluster_queue] = ["w", "q", "cq"].map(Into::into);
-            let start =
-                Start { workload, local_queue, cluster_queue, pod_sets: vec![set], check_updates: vec![], outline };
+            let start = Start {
+                workload,
+                local_queue,
+                cluster_queue,
+                pod_sets: vec![set],
+                check_updates: vec![],
+                outline,
+                first_slice: None,
+            };
             catalog().prepare(&Target::new(kind, &meta), &Action::StartJob(Box::new(start)), inputs).unwrap()
         };
         let whole = prepare(None, std::slice::from_ref(&job));

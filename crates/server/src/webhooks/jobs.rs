@@ -2,7 +2,7 @@
 
 use kuota_api::validation::FieldError;
 use kuota_jobs::sets::Parent;
-use kuota_jobs::{JobKind, Owner, Policy, Queueing, pods};
+use kuota_jobs::{JobKind, Owner, Policy, Queueing, elastic, pods};
 use serde_json::Value;
 
 use super::Hooks;
@@ -33,11 +33,17 @@ impl Hooks {
             manage_jobs_without_queue_name: self.config.manage_jobs_without_queue_name,
             use_default_queue: self.view.has_default_queue(namespace) && !leaves_it_to_owner,
         };
-        if !policy.covers(object) {
+        let elastic_cluster = match kind {
+            Queued::Job(kind) if elastic::is_elastic_cluster(kind, object) => Some(kind),
+            _ => None,
+        };
+        if !policy.covers(object) && elastic_cluster.is_none() {
             return Ok(Verdict::ALLOW);
         }
         Ok(match self.ancestry(namespace, object).await? {
-            Ancestry::ChildOfManaged => Verdict::ALLOW,
+            Ancestry::ChildOfManaged => {
+                elastic_cluster.map_or(Verdict::ALLOW, |kind| changed(object, |job| elastic::add_gate(kind, job)))
+            }
             Ancestry::Endless(error) => Verdict::Faults(vec![error]),
             Ancestry::Independent => changed(object, |object| match kind {
                 Queued::Job(kind) => kuota_jobs::apply_defaults(kind, object, policy),

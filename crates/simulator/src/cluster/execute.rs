@@ -4,12 +4,12 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use kuota_engine::{Name, Shared};
 use kuota_lifecycle::record::{
-    Admission, Body, Holder, Job, Phase, PodPhase, PodSetSize, Record, Version, Workload, WorkloadStatus,
+    Admission, Body, Holder, Job, Phase, PodPhase, PodSetSize, Record, Slice, Version, Workload, WorkloadStatus,
 };
 use kuota_lifecycle::{Action, Outcome, Request, Start, Target, WorkloadEdit};
 
 use super::jobs::mean_the_same;
-use super::{Cluster, Key, Pods, Typed, live_pods, provisioning};
+use super::{Cluster, Key, Pods, Typed, elastic, live_pods, provisioning};
 
 /// A write on its way to the API server.
 #[derive(Clone, Debug)]
@@ -74,10 +74,18 @@ impl Cluster {
                 let (key, body) = provisioning::next_of(order, &stored.meta, workload);
                 return Continue(Write(Verb::Add(key, body)));
             }
+            (Action::EditWorkload(WorkloadEdit::Elastic), Body::Workload(workload), _) => {
+                workload.slice = Some(Box::new(Slice { first: target.name.clone(), replaces: None }));
+            }
             (_, Body::Workload(workload), _) => self.act_on_workload(action, workload)?,
             (Action::CreateWorkload(priority), Body::Job(job), _) => {
                 let workload = Box::new(self.workload_for(&stored.meta, job, priority.clone()));
                 return Continue(Write(Verb::Create(Key::new(&target.namespace, &job.workload_name), workload)));
+            }
+            (Action::CreateSlice(next), Body::Job(job), _) => {
+                let Some(old) = Workload::of(self.same_version(&next.replaces)?) else { return Break(misdirected()) };
+                let slice = Box::new(self.next_slice(&stored.meta, job, next, old));
+                return Continue(Write(Verb::Create(Key::new(&target.namespace, &job.workload_name), slice)));
             }
             (_, Body::Job(job), Some(pods)) => self.act_on_job(action, job, pods)?,
             _ => return Break(misdirected()),
@@ -115,12 +123,13 @@ impl Cluster {
             Action::EditWorkload(WorkloadEdit::Queue(queue)) => workload.queue.clone_from(queue),
             Action::EditWorkload(WorkloadEdit::Priority(priority)) => workload.priority.clone_from(priority),
             Action::EditWorkload(WorkloadEdit::Gates(gates)) => workload.gates.clone_from(gates),
+            Action::ResizeSlice(counts) => elastic::resize(workload, counts),
             Action::RebuildWorkload { job, priority } => {
                 let record = self.same_version(job)?;
                 let Some(job) = Job::of(record) else { return Break(misdirected()) };
-                let Workload { created_at, gates, deactivated, status, .. } = std::mem::take(workload);
+                let Workload { created_at, slice, gates, deactivated, status, .. } = std::mem::take(workload);
                 let rebuilt = self.workload_for(&record.meta, job, priority.clone());
-                *workload = Workload { created_at, gates, deactivated, status, ..rebuilt };
+                *workload = Workload { created_at, slice, gates, deactivated, status, ..rebuilt };
             }
             _ => return Break(misdirected()),
         }
@@ -139,7 +148,7 @@ impl Cluster {
                     let (own, original) = (&mut pods.template.constraints, &set.pod.constraints);
                     own.node_selector.clone_from(&original.node_selector);
                     own.tolerations.clone_from(&original.tolerations);
-                    (pods.placed, pods.gated_for) = (false, None);
+                    (pods.placed, pods.gated_for, pods.first_slice) = (false, None, None);
                     resize(job, set.size.count);
                 }
             }
@@ -205,6 +214,7 @@ fn place(start: &Start, job: &mut Job, pods: &mut Pods) -> ControlFlow<Outcome> 
         own.tolerations.extend(added);
         resize(job, set.count);
     }
+    pods.first_slice.clone_from(&start.first_slice);
     (job.phase, pods.placed) = (Phase::Running, true);
     pods.gated_for = start.pod_sets.iter().any(|set| set.is_placed).then(|| start.workload.clone());
     Continue(())

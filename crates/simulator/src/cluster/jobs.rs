@@ -4,10 +4,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use kuota_engine::{Name, Shared};
 use kuota_lifecycle::record::{
-    Arrangement, Body, Digests, Ending, Job, Meta, Owner, Ownership, Phase, Pod, PodSet, Priority, Record, Workload,
+    Arrangement, Body, Digests, Ending, Job, Meta, Owner, Ownership, Phase, Pod, PodSet, Priority, Record, Slice, Workload,
 };
 
-use super::{Cluster, JOB, Key, Typed};
+use super::{Cluster, JOB, Key, Typed, elastic};
 
 /// The low bits of a digest stand for how a template is spelt, and the rest for what it means.
 const SPELLING_BITS: u32 = 8;
@@ -25,6 +25,8 @@ pub struct Pods {
     pub placed: bool,
     /// The Workload that its pods name, if its template has the topology gate.
     pub gated_for: Option<Name>,
+    /// The name that a start gives to the pods of an elastic job.
+    pub first_slice: Option<Name>,
     /// Unless it is zero, its Workload spells the same template differently.
     pub respelling: u8,
 }
@@ -39,17 +41,18 @@ impl Pods {
     /// Fills in the fields of the record that are derived from these.
     pub(super) fn describe(&self, job: &mut Job) {
         job.digests = digests(&self.template, 0);
+        job.elastic.iter_mut().for_each(|elastic| elastic.has_fixed_work = self.completions.is_some());
         let remaining = self.completions.map_or(u32::MAX, |completions| completions.saturating_sub(self.ended));
         let spare = job.pod_sets.iter().filter(|size| size.count > remaining);
         job.reclaimable = spare.map(|size| (size.name.clone(), size.count - remaining)).collect();
     }
 
     pub(super) fn has_template_of(&self, other: &Self) -> bool {
-        self.template == other.template && self.placed == other.placed
+        self.template == other.template && (self.placed, &self.first_slice) == (other.placed, &other.first_slice)
     }
 }
 
-fn digests(pod: &Pod, spelling: u8) -> Digests {
+pub(super) fn digests(pod: &Pod, spelling: u8) -> Digests {
     fn digest(part: &impl Hash, spelling: u8) -> u64 {
         let mut hasher = DefaultHasher::new();
         part.hash(&mut hasher);
@@ -76,7 +79,9 @@ impl Cluster {
         job.workload_name = format!("job-{}-{}", meta.name, self.version().0).into();
         pods.describe(&mut job);
         self.pods.insert(meta.uid, pods);
-        self.store(Record { meta, body: Body::Job(Box::new(job)) }, false);
+        let mut record = Record { meta, body: Body::Job(Box::new(job)) };
+        elastic::name_next_slice(&mut record);
+        self.store(record, false);
     }
 
     /// The error is why the API server refuses the edit.
@@ -109,6 +114,7 @@ impl Cluster {
         Workload {
             created_at: self.now.whole_seconds(),
             ownership: Ownership::Job(owner),
+            slice: job.elastic.as_ref().map(|_| Box::new(Slice { first: job.workload_name.clone(), replaces: None })),
             gates: job.gates.clone(),
             queue: job.queue.clone(),
             priority,
@@ -132,6 +138,11 @@ impl Cluster {
 
     /// The next of these that applies: a running job's pods are created, they become ready, or a suspended job's go.
     pub fn step_pods(&mut self, key: impl Into<Key>) {
+        let key = key.into();
+        if let Some(elastic) = self.record(JOB, &key).filter(|it| Job::of(it).is_some_and(|job| job.elastic.is_some()))
+        {
+            return self.step_elastic_pods(elastic.clone());
+        }
         self.as_job_controller(key, |job, _| match (job.phase, job.has_active_pods) {
             (Phase::Running, false) => (job.has_active_pods, job.has_start_time) = (true, true),
             (Phase::Running, true) => (job.pods_ready, job.has_start_time) = (true, true),
@@ -146,6 +157,10 @@ impl Cluster {
 
     /// A pod succeeds, or its index fails for good.
     pub fn end_pod(&mut self, key: impl Into<Key>) {
+        let key = key.into();
+        if !self.end_elastic_pod(&key) {
+            return;
+        }
         self.as_job_controller(key, |job, pods| {
             pods.ended += u32::from(job.has_active_pods && pods.completions.is_some());
             if pods.completions.is_some_and(|completions| pods.ended >= completions) {

@@ -3,6 +3,7 @@
 //! Nothing here is random, and nothing happens until it is asked for.
 
 mod controllers;
+mod elastic;
 mod execute;
 mod jobs;
 mod live_pods;
@@ -21,6 +22,7 @@ use kuota_lifecycle::record::{
     ProvisioningRequest, Record, Version, Workload,
 };
 
+pub use elastic::is_gated;
 pub use execute::Write;
 pub use jobs::Pods;
 
@@ -174,6 +176,7 @@ impl Cluster {
         let edits_template = old_pods.zip(new_pods).is_some_and(|(old, new)| !old.has_template_of(new));
         refusals::check(&old.body, &new.body, edits_template)?;
         new.meta.generation += i64::from(edits_template || !has_same_spec(&old.body, &new.body));
+        elastic::name_next_slice(&mut new);
         self.pods.extend(pods.map(|pods| (new.meta.uid, pods)));
         if new.meta.deleting && !new.meta.has_finalizer {
             // The reply to the write that ends a deletion still has the old version.

@@ -1,7 +1,7 @@
 //! The updates that the API server, the CRDs' rules and the webhooks refuse.
 
 use kuota_engine::Name;
-use kuota_lifecycle::record::{Admission, Body, ClassReference, ConditionType, Job, Phase, Workload};
+use kuota_lifecycle::record::{Admission, Body, ClassReference, ConditionType, Job, Phase, PodSet, Workload};
 
 pub(super) fn check(old: &Body, new: &Body, edits_template: bool) -> Result<(), String> {
     let broken = match (old, new) {
@@ -46,8 +46,19 @@ fn workload(old: &Workload, new: &Workload) -> Option<&'static str> {
         set.usage.iter().any(|(_, amount)| amount.units() % count != 0)
     });
     let extends_time = old.max_execution_seconds != new.max_execution_seconds;
+    let only_shrinks = |(old, new): (&PodSet, &PodSet)| {
+        let mut same_count = new.clone();
+        same_count.size.count = old.size.count;
+        same_count == *old && new.size.count <= old.size.count
+    };
+    let keeps_pod_sets =
+        old.pod_sets.len() == new.pod_sets.len() && old.pod_sets.iter().zip(new.pod_sets.iter()).all(only_shrinks);
+    let is_slice = new.slice.is_some();
+    let has_shrunk =
+        is_slice && assigned.clone().zip(new.pod_sets.iter()).any(|(was, is)| was.count > Some(is.size.count));
+    let is_catching_up = is_slice && old.status.reclaimable == new.status.reclaimable;
     first_broken([
-        (was_reserved && old.pod_sets != new.pod_sets, "podSets are frozen while quota is reserved"),
+        (was_reserved && !keeps_pod_sets, "podSets can only shrink while quota is reserved"),
         (stays_reserved && old.queue != new.queue, "queueName is frozen while quota is reserved"),
         (was_reserved && !keeps_class, "priorityClassRef is frozen while quota is reserved"),
         (extends_time && old.status.is(ConditionType::Admitted), "the time limit is frozen while it is admitted"),
@@ -58,11 +69,13 @@ fn workload(old: &Workload, new: &Workload) -> Option<&'static str> {
         (is_reserved && assigned.count() != new.pod_sets.len(), "each pod set needs an assignment"),
         (uneven, "usage must divide evenly among the pods"),
         (
-            stays_reserved && old.status.reclaimable.iter().any(|(name, count)| given_back(name) < *count),
+            stays_reserved
+                && !has_shrunk
+                && old.status.reclaimable.iter().any(|(name, count)| given_back(name) < *count),
             "reclaimable counts cannot fall while quota is reserved",
         ),
         (
-            new.pod_sets.iter().any(|set| given_back(&set.size.name) > set.size.count),
+            !is_catching_up && new.pod_sets.iter().any(|set| given_back(&set.size.name) > set.size.count),
             "a reclaimable count cannot exceed its pod set's",
         ),
         (gains_gate(&old.gates, &new.gates), "gates can only be removed"),

@@ -10,6 +10,7 @@ mod rest;
 mod room;
 mod run;
 mod safety;
+mod slices;
 mod trace;
 mod users;
 mod world;
@@ -33,6 +34,8 @@ pub enum Rule {
     StoppedBeforeRelease,
     /// A provisioning check turns Ready only on a request that was made since the last eviction, and was provisioned.
     ProvisionedBeforeReady,
+    /// An elastic job runs as many pods as an admitted slice covers, and no more.
+    PodsCovered,
     OneWriteInFlight,
     /// A write lands only on the version that its decision saw.
     ConditionalWrites,
@@ -68,6 +71,8 @@ pub enum Sabotage {
     LingeringPodsHidden,
     /// Pods that have nothing to do with queues seem to ask for nothing.
     OtherPodsHidden,
+    /// Only the lifting of a gate is said to have been refused when its outcome is unknown.
+    UnknownUngatingReportedAsRefused,
 }
 
 /// What a run that broke no rule went through.

@@ -24,6 +24,7 @@ pub(super) fn act(cluster: &mut Cluster, dice: &mut Dice, calm: bool) {
     }
     autoscaler::act(cluster, dice, calm);
     super::hall::act(cluster, dice, calm);
+    cluster.collect_elastic_pods();
     for key in cluster.all::<Workload>().map(|(meta, _)| Key::from(meta)).collect::<Vec<_>>() {
         if calm || dice.percent(30) {
             tend_workload(cluster, dice, &key, calm);

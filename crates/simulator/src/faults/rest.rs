@@ -8,7 +8,7 @@ use kuota_lifecycle::record::{
 use kuota_lifecycle::{Action, Lifecycle, Settings};
 
 use super::quota::{Amounts, Ledger, add, held, pods_needed};
-use super::{Report, Rule, Verdict, require, room, trace};
+use super::{Report, Rule, Verdict, require, room, slices, trace};
 use crate::Rig;
 use crate::cluster::{Cluster, Key};
 
@@ -83,8 +83,11 @@ impl Rest<'_> {
 
     fn check_job(&self, meta: &Meta, job: &Job) -> Verdict {
         let name = format!("job {}/{}", meta.namespace, meta.name);
-        let live: Vec<_> =
+        let mut live: Vec<_> =
             self.cluster.workloads_of(meta).filter(|(_, own)| !own.status.is(ConditionType::Finished)).collect();
+        live.retain(|(meta, own)| {
+            holding(own).is_some() || slices::predecessor(self.cluster, &meta.namespace, own).is_none()
+        });
         require!(live.len() <= 1, OneWorkloadPerJob, "{name} has {} Workloads", live.len());
         if job.ending.is_some() {
             require!(live.is_empty(), NothingLeftUndone, "{name} has ended, but not its Workload");
@@ -92,7 +95,7 @@ impl Rest<'_> {
         }
         require!(job.phase != Phase::Stopping, NothingLeftUndone, "{name} is half stopped");
         let workload = live.first().map(|(_, workload)| *workload);
-        let failed_to_start = live.is_empty() && self.cluster.workloads_of(meta).next().is_some();
+        let failed_to_start = live.is_empty() && self.cluster.workloads_of(meta).any(|(_, own)| !own.is_retired());
         if failed_to_start || (!self.is_managed(meta, job) && workload.and_then(holding).is_none()) {
             return Ok(());
         }
@@ -106,6 +109,10 @@ impl Rest<'_> {
             "{name} runs: {runs}, admitted: {admitted}"
         );
         let class = job.priority_class.as_ref().map(|class| self.cluster.record(Kind::WorkloadPriorityClass, class));
+        if let Some(current) = workload.filter(|own| job.elastic.is_some() && holding(own).is_some()) {
+            let may_grow = class != Some(None) && self.is_managed(meta, job);
+            slices::check_at_rest(self.cluster, (meta, job), current, may_grow)?;
+        }
         if class == Some(None) {
             return Ok(());
         }
@@ -297,12 +304,17 @@ impl Rest<'_> {
         let set = &workload.pod_sets[0];
         let pods = i128::from(pods_needed(workload, &set.size.name).min(set.size.min_count.unwrap_or(u32::MAX)));
         let pool = set.pod.constraints.node_selector.get("pool");
-        queue.flavors().filter(|flavor| pool.is_none_or(|pool| pool == *flavor)).any(|flavor| {
+        let old =
+            slices::predecessor(self.cluster, &meta.namespace, workload).and_then(|old| Some((old, holding(old)?)));
+        let mut runs_on = old.iter().flat_map(|(_, old)| &old.pod_sets).flat_map(|set| &set.flavors);
+        let tie = runs_on.next().map(|(_, flavor)| flavor);
+        let credit = old.filter(|(_, old)| old.queue == *name).map(|(old, admission)| held(old, admission));
+        queue.flavors().filter(|flavor| pool.into_iter().chain(tie).all(|only| only == *flavor)).any(|flavor| {
             let requests = set.pod.containers.iter().flat_map(|container| &container.requirements.requests);
             let amount = |(resource, nanos): (&Name, &i128)| {
                 ((flavor.clone(), resource.clone()), nanos / nanos_per_step(resource) * pods)
             };
-            let wanted = requests.map(amount).collect();
+            let wanted = slices::beyond(requests.map(amount).collect(), &credit.clone().unwrap_or_default());
             let is_late = queue
                 .checks
                 .iter()

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kuota_engine::Uid;
-use kuota_lifecycle::record::{Admission, Body, ConditionType, Job, Kind, Meta, Phase, Version, Workload};
+use kuota_engine::{Name, Uid};
+use kuota_lifecycle::record::{Admission, Body, ConditionType, Job, Kind, LivePod, Meta, Phase, Version, Workload};
 use kuota_lifecycle::{Action, Outcome, Request, Ticket};
 
-use super::quota::{Ledger, held};
+use super::quota::{Amounts, Ledger, add, held};
 use super::replica::Replica;
 use super::room::Room;
-use super::{Verdict, require, trace};
+use super::{Verdict, require, slices, trace};
 use crate::cluster::{Change, Cluster, Typed};
 
 #[derive(Default)]
@@ -55,6 +55,10 @@ impl Safety {
         }
         let unlanded = Vec::from_iter(unlanded);
         self.room.sent(request, leader, cluster, &unlanded, &self.given_up)?;
+        if let Some((_, pod)) = cluster.get::<LivePod>(target).filter(|_| target.kind == Kind::Pod) {
+            let is_robbed = pod.post.as_ref().and_then(|post| post.owner).is_some_and(|job| self.robbed.contains(&job));
+            return if is_robbed { Ok(()) } else { slices::check_ungating(request, cluster, &unlanded) };
+        }
         let Some((workload, admission)) = landable_admission(request, cluster) else { return Ok(()) };
         if self.in_doubt.contains(&(target.uid, target.version)) {
             return Ok(());
@@ -67,14 +71,23 @@ impl Safety {
         };
         let stored = cluster.all::<Workload>().filter(counted);
         let stored = stored.filter_map(|(meta, own)| Some((meta.uid, (own, &**own.status.reservation()?))));
-        let landable =
-            unlanded.iter().filter_map(|other| Some((other.target.uid, landable_admission(other, cluster)?)));
+        let landable = unlanded.iter().filter_map(|other| Some((other.target.uid, landable_admission(other, cluster)?)));
+        let mut by_job: BTreeMap<(Uid, Name), Amounts> = BTreeMap::new();
+        let mut added = |workload: &Workload, admission: &Admission| {
+            let Some(job) = workload.slice.as_ref().and(workload.controller()) else {
+                return held(workload, admission);
+            };
+            let so_far = by_job.entry((job, admission.queue.clone())).or_default();
+            let more = slices::beyond(held(workload, admission), so_far);
+            add(so_far, more.clone());
+            more
+        };
         for (uid, (other, admission)) in stored.chain(landable).collect::<BTreeMap<_, _>>() {
             if uid != target.uid {
-                ledger.charge(&admission.queue, held(other, admission));
+                ledger.charge(&admission.queue, added(other, admission));
             }
         }
-        let wanted = held(workload, admission);
+        let wanted = added(workload, admission);
         let fits = ledger.has_room(&admission.queue, &wanted);
         require!(fits, WithinQuota, "{} takes {wanted:?} from {}", trace::request(request), admission.queue);
         Ok(())
@@ -101,7 +114,8 @@ impl Safety {
             let others = cluster.all::<Workload>().filter(|(meta, own)| {
                 meta.uid != change.after.meta.uid && own.owner().is_some_and(|owner| owner.uid == request.target.uid)
             });
-            let alone = others.count() == 0 || self.edited.contains(&request.target.uid);
+            let is_slice = Workload::of(&change.after).is_some_and(|own| own.slice.is_some());
+            let alone = is_slice || others.count() == 0 || self.edited.contains(&request.target.uid);
             require!(alone, OneWorkloadPerJob, "{}", what());
             return Ok(());
         };
@@ -123,7 +137,7 @@ impl Safety {
     fn job_written(&self, request: &Request, job: &Meta, cluster: &Cluster) -> Verdict {
         let is_admitted = |own: &Workload| {
             own.status.reservation().is_some()
-                && own.status.is(ConditionType::Admitted)
+                && (own.status.is(ConditionType::Admitted) || own.replaces().is_some())
                 && !own.status.is(ConditionType::Finished)
         };
         let mut admitted = cluster.workloads_of(job).filter(|(_, own)| is_admitted(own));
@@ -189,7 +203,8 @@ impl Safety {
     pub fn observe(&mut self, change: &Change, cause: Option<&Request>) {
         let (meta, before) = (&change.after.meta, change.before.as_deref());
         if let Some(job) = Job::of(&change.after) {
-            let spec = |job: &Job| (job.pod_sets.clone(), job.digests, job.max_execution_seconds);
+            let sizes = |job: &Job| job.elastic.is_none().then(|| job.pod_sets.clone());
+            let spec = |job: &Job| (sizes(job), job.digests, job.max_execution_seconds);
             if cause.is_none() && before.and_then(Job::of).is_some_and(|old| spec(old) != spec(job)) {
                 self.edited.insert(meta.uid);
             }
@@ -208,6 +223,9 @@ impl Safety {
             Some(owner) if before.is_none() && workload.status.admission.is_none() => _ = self.edited.insert(owner.uid),
             _ => {}
         }
+        // The stop of a slice may still be under way when its successor is admitted.
+        let is_stopped = meta.deleting || workload.status.is(ConditionType::Evicted);
+        self.edited.extend(workload.slice.as_ref().and(workload.controller()).filter(|_| is_stopped));
         if workload.status.reservation().is_none() {
             self.given_up.remove(&meta.uid);
         } else if workload.deactivated && workload.owner().is_none() {

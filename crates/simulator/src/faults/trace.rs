@@ -24,6 +24,9 @@ pub(super) fn action_name(action: &Action) -> &'static str {
         Action::RebuildWorkload { .. } => "RebuildWorkload",
         Action::Compare { .. } => "Compare",
         Action::CreateWorkload(_) => "CreateWorkload",
+        Action::CreateSlice(_) => "CreateSlice",
+        Action::ResizeSlice(_) => "ResizeSlice",
+        Action::NoteCluster(_) => "NoteCluster",
         Action::StartJob(_) => "StartJob",
         Action::SuspendJob => "SuspendJob",
         Action::SuspendChild => "SuspendChild",
@@ -75,6 +78,7 @@ fn job(job: &Job) -> String {
         (job.pods_ready, "ready"),
         (job.ending.is_some(), "ended"),
         (job.gates.is_some(), "gated"),
+        (job.elastic.is_some(), "elastic"),
     ]);
     let Job { phase, queue, priority_class, pod_sets, reclaimable, max_execution_seconds, .. } = job;
     format!("{phase:?}{flags} in {queue:?} {priority_class:?} {pod_sets:?} -{reclaimable:?} {max_execution_seconds:?}")
@@ -84,6 +88,7 @@ pub(super) fn workload(workload: &Workload) -> String {
     let status = &workload.status;
     let flags = flags(&[(workload.deactivated, "inactive"), (workload.gates.is_some(), "gated")]);
     let mut text = format!("in {:?} priority {}{flags}", workload.queue, workload.priority.value);
+    workload.replaces().inspect(|old| _ = write!(text, " replaces {old}"));
     for set in workload.pod_sets.iter() {
         let requests: Vec<_> = set.pod.containers.iter().map(|own| &own.requirements.requests).collect();
         _ = write!(text, " {}x{requests:?}{:?}", set.size.count, set.pod.constraints.node_selector);

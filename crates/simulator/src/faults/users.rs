@@ -13,6 +13,10 @@ use crate::cluster::objects::{self, labels};
 use crate::cluster::{Cluster, JOB, Key, Pods};
 
 pub(super) fn act(cluster: &mut Cluster, dice: &mut Dice) {
+    let elastic = cluster.all::<Job>().filter(|(_, job)| job.elastic.is_some() && job.phase == Phase::Running);
+    if let Some(key) = dice.pick(elastic).map(|(meta, _)| Key::from(meta)).filter(|_| dice.percent(40)) {
+        _ = cluster.edit_job(key, |job, _| job.pod_sets = objects::size(dice.number(1..=5), None));
+    }
     _ = match dice.number(0..=99) {
         0..=39 => create(cluster, dice),
         40..=64 => edit_job(cluster, dice),
@@ -73,6 +77,11 @@ fn create(cluster: &mut Cluster, dice: &mut Dice) -> Result<(), String> {
             (job.phase, job.gates, pods.template) = (Phase::Running, None, objects::pod(&[]));
             cluster.submit(&key, job, pods);
             import(cluster, &key)?;
+        }
+        23..=45 => {
+            (job.elastic, job.pod_sets) = (Some(Box::default()), objects::size(count, None));
+            pods.completions = pods.completions.map(|count| count + 2);
+            cluster.submit(key, job, pods);
         }
         _ => cluster.submit(key, job, pods),
     }

@@ -35,6 +35,9 @@ fn a_thousand_seeds_break_no_rule() {
         "HandOver",
         "UngatePod",
         "Event EvictedDueToNodeFailures",
+        "CreateSlice",
+        "ResizeSlice",
+        "Event WorkloadSliceReplaced",
         "Event Started",
         "Event Stopped",
         "Event EvictedDueToPreempted",
@@ -55,6 +58,7 @@ fn a_thousand_seeds_break_no_rule() {
         "Event NodeReplaced",
         "Event SecondPassFailed",
         "FailPod",
+        "Event OutOfSync",
     ];
     for (what, least) in common.map(|what| (what, 100)).into_iter().chain(rare.map(|what| (what, 10))) {
         let count = total.counts.get(what).copied().unwrap_or(0);
@@ -103,6 +107,11 @@ fn overlooking_other_pods_overfills_nodes() {
 #[test]
 fn overlooking_pods_that_linger_frees_quota_too_soon() {
     assert_caught(Sabotage::LingeringPodsHidden, Rule::StoppedBeforeRelease);
+}
+
+#[test]
+fn taking_an_unknown_ungating_for_a_refusal_lets_too_many_pods_run() {
+    assert_caught(Sabotage::UnknownUngatingReportedAsRefused, Rule::PodsCovered);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use kuota_simulator::cluster::JOB;
 
 use crate::scene::{Scene, key, seconds};
 
-fn waiting_for_pods(adjust: impl FnOnce(&mut PodsReadySettings)) -> Scene {
+pub fn waiting_for_pods(adjust: impl FnOnce(&mut PodsReadySettings)) -> Scene {
     let mut settings = PodsReadySettings {
         timeout: seconds(100),
         recovery_timeout: Some(seconds(20)),

@@ -5,6 +5,7 @@ use kuota_api::validation::FieldError;
 use serde_json::{Value, json};
 
 use super::{Cluster, HEAD};
+use crate::elastic::{Elasticity, OwnCluster};
 use crate::json::{self, entries, text};
 use crate::{Finished, Identity, JobKind, Placement, PodSetSource, placement, topology};
 
@@ -77,6 +78,14 @@ impl JobKind for RayJob {
         if canonical(json::at(job, SUBMITTER_TEMPLATE)) == canonical(&default_submitter(job)) {
             json::remove(job, SUBMITTER_TEMPLATE);
         }
+    }
+
+    fn elasticity(&self) -> Option<Elasticity> {
+        Some(Elasticity::ThroughCluster)
+    }
+
+    fn own_cluster<'a>(&self, job: &'a Value) -> Option<OwnCluster<'a>> {
+        Some(Cluster::at(job, CLUSTER).made_as(&job["status"]["rayClusterName"]))
     }
 
     fn validate(&self, job: &Value, _old: Option<&Value>) -> Vec<FieldError> {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 pub(super) use job::RayJob;
 pub(super) use service::RayService;
 
+use crate::elastic::{self, Elasticity, OwnCluster};
 use crate::json::{self, count, items, text};
 use crate::{Finished, Identity, JobKind, PodSetSource, Queueing, topology};
 
@@ -51,7 +52,13 @@ impl JobKind for RayCluster {
     }
 
     fn validate_queued(&self, job: &Value) -> Vec<FieldError> {
-        Cluster::at(job, "/spec").validate(&[HEAD])
+        let mut errors = Cluster::at(job, "/spec").validate(&[HEAD]);
+        errors.extend(elastic::check_gates(self, job));
+        errors
+    }
+
+    fn elasticity(&self) -> Option<Elasticity> {
+        Some(Elasticity::Cluster)
     }
 }
 
@@ -113,6 +120,11 @@ impl<'a> Cluster<'a> {
             own => own.clone(),
         };
         Some(json!({"name": "autoscaler", "resources": resources}))
+    }
+
+    /// The RayCluster of this name, which KubeRay makes from the spec.
+    fn made_as(&self, name: &'a Value) -> OwnCluster<'a> {
+        OwnCluster { name: json::non_empty(name), autoscales: self.spec["enableInTreeAutoscaling"] == true }
     }
 
     fn groups(&self) -> &'a [Value] {

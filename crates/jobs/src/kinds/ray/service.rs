@@ -4,6 +4,7 @@ use kuota_api::validation::FieldError;
 use serde_json::Value;
 
 use super::{Cluster, HEAD};
+use crate::elastic::{Elasticity, OwnCluster};
 use crate::{Finished, Identity, JobKind, PodSetSource, json, topology};
 
 const CLUSTER: &str = "/spec/rayClusterConfig";
@@ -39,6 +40,14 @@ impl JobKind for RayService {
 
     fn suspend_path(&self) -> &'static [&'static str] {
         &["spec", "rayClusterConfig", "suspend"]
+    }
+
+    fn elasticity(&self) -> Option<Elasticity> {
+        Some(Elasticity::Own)
+    }
+
+    fn own_cluster<'a>(&self, job: &'a Value) -> Option<OwnCluster<'a>> {
+        Some(Cluster::at(job, CLUSTER).made_as(&job["status"]["activeServiceStatus"]["rayClusterName"]))
     }
 
     fn validate(&self, job: &Value, _old: Option<&Value>) -> Vec<FieldError> {

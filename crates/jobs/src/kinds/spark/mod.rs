@@ -122,8 +122,8 @@ impl JobKind for SparkApplication {
         if let Some(mode) = json::non_empty(&job["spec"]["mode"]).filter(|mode| *mode != "cluster") {
             errors.push(FieldError::invalid("spec.mode", mode, "must be cluster, so that the driver is queued too"));
         }
-        if job["spec"]["dynamicAllocation"]["enabled"] == true && !Queueing::of(job).elastic {
-            let detail = format!("a queued application may grow only with {}: \"true\"", keys::annotation::ELASTIC_JOB);
+        if job["spec"]["dynamicAllocation"]["enabled"] == true {
+            let detail = "a queued application cannot grow beyond its quota; set spec.executor.instances instead";
             errors.push(FieldError::invalid("spec.dynamicAllocation.enabled", true, detail));
         }
         errors
