@@ -20,7 +20,7 @@ pub const CLUSTER_QUEUES: &str = "/apis/kueue.x-k8s.io/v1beta2/clusterqueues";
 pub const LOCAL_QUEUES: &str = "/apis/kueue.x-k8s.io/v1beta2/namespaces/load/localqueues";
 pub const WORKLOADS: &str = "/apis/kueue.x-k8s.io/v1beta2/namespaces/load/workloads";
 pub const FLAVORS: &str = "/apis/kueue.x-k8s.io/v1beta2/resourceflavors";
-const JOBS: &str = "/apis/batch/v1/namespaces/load/jobs";
+pub const JOBS: &str = "/apis/batch/v1/namespaces/load/jobs";
 
 pub struct Driver {
     pub api: Api,

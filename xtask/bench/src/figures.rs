@@ -1,4 +1,4 @@
-//! The figures of the suites `load` and `failover`.
+//! The figures of the suites `load`, `failover` and `topology`.
 
 use std::time::Duration;
 
@@ -41,10 +41,17 @@ figures! {
     REST_WRITES: "rest_writes", "Writes at rest, leases aside", "";
     AFTER_STOP: "stop_to_admission_s", "From the leader's SIGTERM to the next admission, worst", "s";
     AFTER_EXPIRY: "expiry_to_admission_s", "From a killed leader's lease expiring to the next admission, worst", "s";
+    NODES_MEMORY: "topology.nodes_rss_mib", "Topology: memory with the nodes alone", "MiB";
+    TOPOLOGY_MEMORY: "topology.peak_rss_mib", "Topology: peak memory", "MiB";
+    TOPOLOGY_CPU: "topology.cpu_s", "Topology: controller CPU for the nodes and the stream", "s";
+    GANG_CPU: "topology.cpu_ms_per_gang", "Topology: controller CPU for each gang", "ms";
+    GANG_WRITES: "topology.writes_per_gang", "Topology: writes for each gang, Events aside", "";
+    GANGS_WAITED: "topology.gangs_waited", "Topology: gangs that waited for room", "";
+    OTHER_PLACEMENTS: "topology.other_placements", "Topology: gangs placed otherwise than by Kueue", "";
 }
 
 /// Anything but 0 here is a bug, whatever the machine.
-pub const FAULTS: [Figure; 2] = [WRONG_STATUSES, WRONG_ADMISSIONS];
+pub const FAULTS: [Figure; 3] = [WRONG_STATUSES, WRONG_ADMISSIONS, OTHER_PLACEMENTS];
 
 /// The middle one of an odd number of times.
 pub fn median(times: &mut [Duration]) -> Duration {

@@ -16,6 +16,7 @@ mod requests;
 mod rig;
 mod sightings;
 mod simulate;
+mod topology;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -55,7 +56,7 @@ struct Arguments {
     /// The Kuota to measure [default: a release build of this checkout]
     #[arg(long, value_name = "BINARY")]
     kuota: Option<PathBuf>,
-    /// A statically linked Kueue manager to run `load` on as well
+    /// A statically linked Kueue manager to run `load` and `topology` on as well
     #[arg(long, value_name = "BINARY", requires = "kueue_manifests")]
     kueue: Option<PathBuf>,
     /// The manifests of that Kueue's release
@@ -72,6 +73,8 @@ struct Arguments {
     keep_logs: bool,
     #[command(flatten)]
     dashboard: dashboard::Options,
+    #[command(flatten)]
+    topology: topology::Options,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -80,6 +83,8 @@ enum Suite {
     Load,
     /// Two replicas of Kuota with a backlog, whose leader is stopped and killed
     Failover,
+    /// Gangs that are placed on nodes in blocks and racks
+    Topology,
     /// The scheduling engine alone
     Engine,
     /// `kuota simulate` on a million jobs
@@ -161,7 +166,10 @@ async fn run(arguments: &Arguments) -> anyhow::Result<()> {
 async fn measure(arguments: &Arguments, report: &mut Report) -> anyhow::Result<()> {
     let plan = arguments.plan();
     let peer = arguments.kueue.as_deref().zip(arguments.kueue_manifests.as_deref());
-    ensure!(peer.is_none() || plan.load, "only the suite `load` runs on Kueue: add it, or leave --kueue out");
+    ensure!(
+        peer.is_none() || plan.load || arguments.wants(Suite::Topology),
+        "only the suites `load` and `topology` run on Kueue: add one, or leave --kueue out"
+    );
     let kueue = peer.map(|(binary, manifests)| Kueue::check(binary, manifests)).transpose()?;
     let options = &arguments.dashboard;
     ensure!(
@@ -178,13 +186,16 @@ async fn measure(arguments: &Arguments, report: &mut Report) -> anyhow::Result<(
         let rig = Rig::start(&programs, Controller::Kuota(&kuota), arguments.keep_logs).await?;
         report.kubernetes = Some(rig.client.kubernetes_version().await?);
         load::run(rig, &plan, &mut report.column(Side::Kuota)).await.context("measuring Kuota")?;
-        if let Some(kueue) = &kueue {
+        if let Some(kueue) = kueue.as_ref().filter(|_| plan.load) {
             progress("Kueue: starting a control plane");
             report.kueue_version = kueue.version();
             let rig = Rig::start(&programs, Controller::Kueue(kueue), arguments.keep_logs).await?;
             let plan = Plan { failover_rounds: 0, ..plan };
             load::run(rig, &plan, &mut report.column(Side::Kueue)).await.context("measuring Kueue")?;
         }
+    }
+    if arguments.wants(Suite::Topology) {
+        measure_topology(arguments, kueue.as_ref(), report).await?;
     }
     if arguments.wants(Suite::Engine) {
         cargo::bench_engine(&mut report.column(Side::Kuota)).await?;
@@ -200,6 +211,21 @@ async fn measure(arguments: &Arguments, report: &mut Report) -> anyhow::Result<(
             .await
             .context("measuring the dashboard")?;
     }
+    Ok(())
+}
+
+async fn measure_topology(arguments: &Arguments, kueue: Option<&Kueue>, report: &mut Report) -> anyhow::Result<()> {
+    let (kuota, programs, options) = (arguments.kuota().await?, Programs::find().await?, &arguments.topology);
+    progress("Kuota: starting a control plane");
+    let rig = Rig::start(&programs, Controller::Kuota(&kuota), arguments.keep_logs).await?;
+    report.kubernetes = Some(rig.client.kubernetes_version().await?);
+    let ours = topology::run(rig, options, &mut report.column(Side::Kuota)).await.context("measuring Kuota")?;
+    let Some(kueue) = kueue else { return Ok(()) };
+    progress("Kueue: starting a control plane");
+    report.kueue_version = kueue.version();
+    let rig = Rig::start(&programs, Controller::Kueue(kueue), arguments.keep_logs).await?;
+    let theirs = topology::run(rig, options, &mut report.column(Side::Kueue)).await.context("measuring Kueue")?;
+    topology::compare(&ours, &theirs, &mut report.column(Side::Kuota));
     Ok(())
 }
 
