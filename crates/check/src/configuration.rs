@@ -1,6 +1,6 @@
 //! The controller's Configuration, as it is found among the files.
 
-use kuota_api::config::{self, Configuration, Problem, kueue_resource};
+use kuota_api::config::{self, Configuration, kueue_resource};
 use kuota_manifests::Manifest;
 
 use crate::json::text;
@@ -80,7 +80,13 @@ fn read(manifest: &Manifest, form: Form, base: &Configuration, report: &mut Repo
         Form::ConfigMap => config::parse(text(&object["data"][CONFIG_KEY])),
         Form::Resource => kueue_resource::read(&object["spec"], base, &|_, _| None).map(|settings| settings.config),
     };
-    for Problem { line, key, message, .. } in outcome.as_ref().err().iter().flat_map(|error| &error.problems) {
+    let problems: Vec<_> = match &outcome {
+        Ok(config) => {
+            kuota_records::unusable_selectors(config).into_iter().map(|(key, why)| (None, key, why)).collect()
+        }
+        Err(error) => error.problems.iter().map(|it| (it.line, it.key.clone(), it.message.clone())).collect(),
+    };
+    for (line, key, message) in &problems {
         let field = if form == Form::ConfigMap { format!("data[{CONFIG_KEY}]") } else { key.clone() };
         let mut place = manifest.place_of_key(&field);
         // In a block of text that begins below its key, the lines are those of the file.
@@ -92,5 +98,5 @@ fn read(manifest: &Manifest, form: Form, base: &Configuration, report: &mut Repo
         let message = if key.is_empty() { message.clone() } else { format!("{key}: {message}") };
         report.add(Finding::new(Code::InvalidConfiguration, &place, message).about(manifest, field));
     }
-    outcome.ok()
+    outcome.ok().filter(|_| problems.is_empty())
 }

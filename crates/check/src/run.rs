@@ -121,7 +121,7 @@ fn sort_out<'a>(
                     refusal::queueing::check(object, served, schemas, faults)
                 });
             }
-            Role::Setting(schema) => define(manifest.kind() == "LimitRange", &|mut object, faults| {
+            Role::Setting(schema) => define(refusal::is_namespaced_setting(&manifest.object), &|mut object, faults| {
                 refusal::check_setting(&mut object, schema, schemas, faults);
                 object
             }),

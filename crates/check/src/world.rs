@@ -23,6 +23,7 @@ const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 const COMPARISONS: usize = 2_000_000;
 const KINDS: [Kind; 10] = [
     Kind::Namespace,
+    Kind::ClaimTemplate,
     Kind::PriorityClass,
     Kind::WorkloadPriorityClass,
     Kind::Topology,
@@ -109,7 +110,8 @@ impl World {
     /// A template will make this object, whatever else it will say.
     pub fn expect(&mut self, template: &Manifest, namespace: &str) {
         let Some(kind) = kuota_snapshot::kind_of(&template.object) else { return };
-        let namespace = if kind == Kind::LocalQueue { template.namespace().unwrap_or(namespace) } else { "" };
+        let is_namespaced = matches!(kind, Kind::LocalQueue | Kind::ClaimTemplate);
+        let namespace = if is_namespaced { template.namespace().unwrap_or(namespace) } else { "" };
         let object = convert(template.object.clone(), API_VERSION).unwrap_or_default();
         self.objects.entry((kind, namespace.to_owned(), template.name().to_owned())).or_insert(object);
         self.has_refused_quota |= matches!(kind, Kind::ClusterQueue | Kind::Cohort);
@@ -147,6 +149,7 @@ impl World {
             Kind::Flavor => (Code::MissingFlavor, "ResourceFlavor", "its quota cannot be used"),
             Kind::ClusterQueue => (Code::MissingClusterQueue, "ClusterQueue", "this queue's jobs will wait"),
             Kind::LocalQueue => (Code::MissingLocalQueue, "LocalQueue", "this will wait"),
+            Kind::ClaimTemplate => (Code::MissingClaimTemplate, "ResourceClaimTemplate", "this will wait"),
             Kind::Check => (Code::MissingAdmissionCheck, "AdmissionCheck", "this queue will admit nothing"),
             Kind::ProvisioningConfig => (
                 Code::MissingProvisioningConfig,

@@ -123,6 +123,7 @@ impl<'a> Term<'a> {
             if std::mem::take(&mut self.must_relist) {
                 (self.feed, self.adrift) = (Feed::start(self.task, &self.catalog, &self.writer.recent, false), false);
             }
+            self.lead_if_ready();
             let for_streams = self.feed.follow_demand(&mut self.lifecycle, self.leading);
             // A new leader plans its whole backlog, and the webhooks and the lease share this thread.
             while self.lifecycle.plan_some(self.clock.now()) {
@@ -229,7 +230,8 @@ impl<'a> Term<'a> {
     }
 
     fn lead_if_ready(&mut self) {
-        if self.feed.unlisted.is_empty() && self.feed.under_lease && !self.leading && !self.rewound {
+        let is_due = self.feed.unlisted.is_empty() && self.feed.under_lease && !self.leading && !self.rewound;
+        if is_due && !self.lifecycle.awaits_devices() {
             tracing::info!(workloads = self.lifecycle.workloads().count(), "admitting");
             self.leading = true;
             self.feed.follow_demand(&mut self.lifecycle, true);

@@ -20,6 +20,8 @@ use crate::referents::{ReferentWatch, Referents};
 
 /// How long the other kinds wait for a framework's first answer.
 pub(crate) const FRAMEWORK_PATIENCE: Duration = Duration::from_secs(5);
+/// Between two looks for an API that comes with a later Kubernetes, which no CRD announces.
+const UNTIL_UPGRADE: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 pub(crate) enum Message {
@@ -87,6 +89,11 @@ impl Stream {
                     progress.is_listed = false;
                 }
                 Some(StatusCode::NOT_FOUND) if self.definitions.is_some() => self.not_served(&mut progress).await,
+                Some(StatusCode::NOT_FOUND) if self.is_of_devices() => {
+                    progress.is_listed = false;
+                    self.send(Message::Uninstalled(self.kind)).await;
+                    sleep(UNTIL_UPGRADE).await;
+                }
                 _ => self.failed(&failure, &mut progress).await,
             }
             sleep(delay).await;
@@ -224,7 +231,7 @@ impl Stream {
 
     async fn failed(&self, failure: &Failure, progress: &mut Progress) {
         // A trouble that is not this kind's own is no reason to lead without it.
-        if self.definitions.is_some() || failure.code() == Some(StatusCode::FORBIDDEN) {
+        if self.definitions.is_some() || self.is_of_devices() || failure.code() == Some(StatusCode::FORBIDDEN) {
             self.hindered(&failure.to_string(), progress).await;
         } else {
             self.mention(&failure.to_string(), progress);
@@ -273,6 +280,10 @@ impl Stream {
 
     fn referents(&self) -> Referents<'_> {
         Referents::new(&self.client, &self.catalog, self.kind)
+    }
+
+    fn is_of_devices(&self) -> bool {
+        Kind::OF_DEVICES.contains(&self.kind)
     }
 
     fn name(&self) -> String {

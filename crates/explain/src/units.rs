@@ -3,7 +3,7 @@
 use kuota_api::{Quantity, QuantityFormat, Time};
 use kuota_engine::{Amount, Timestamp};
 use kuota_lifecycle::amount_text;
-use kuota_lifecycle::record::is_counted_in_bytes;
+use kuota_lifecycle::record::reads_as_bytes;
 
 /// Exact, and in whichever family of suffixes is shorter.
 pub(crate) fn quantity(resource: &str, amount: Amount) -> Quantity {
@@ -11,7 +11,9 @@ pub(crate) fn quantity(resource: &str, amount: Amount) -> Quantity {
     let binary = decimal.with_format(QuantityFormat::BinarySi);
     match resource {
         "cpu" => Quantity::from_millis(amount.units(), QuantityFormat::DecimalSi),
-        _ if is_counted_in_bytes(resource) && binary.to_string().len() <= decimal.to_string().len() => binary,
+        _ if reads_as_bytes(resource, amount.units()) && binary.to_string().len() <= decimal.to_string().len() => {
+            binary
+        }
         _ => decimal,
     }
 }

@@ -65,6 +65,7 @@ fn followed_kind_rules(verbs: &[&str]) -> Vec<Value> {
         // What a job is charged, and its priority, depend on these.
         rule("", &["limitranges", "namespaces"], verbs),
         rule("node.k8s.io", &["runtimeclasses"], verbs),
+        rule("resource.k8s.io", &["deviceclasses", "resourceclaimtemplates", "resourceslices"], verbs),
         rule("scheduling.k8s.io", &["priorityclasses"], verbs),
         rule(GROUP, &own, verbs),
     ]

@@ -4,8 +4,6 @@ use kuota_api::config::Configuration;
 use kuota_api::keys::{annotation, check_controller};
 use serde_json::Value;
 
-use crate::json::items;
-
 /// A feature that shows in objects of Kueue's API.
 pub struct Feature {
     pub name: &'static str,
@@ -34,23 +32,11 @@ pub const FEATURES: &[Feature] = &[
         is_used_by: |workload| workload["metadata"]["annotations"][annotation::ELASTIC_JOB] == "true",
         effect: "a resize would stop and requeue the job",
     },
-    Feature {
-        name: "dynamic resource allocation",
-        plural: "workloads",
-        is_used_by: |workload| {
-            let mut sets = items(&workload["spec"]["podSets"]).iter();
-            sets.any(|set| !items(&set["template"]["spec"]["resourceClaims"]).is_empty())
-        },
-        effect: "their resource claims would not be counted",
-    },
 ];
 
 /// The keys of the Configuration that are set, and ask for something that Kuota does not do.
 pub fn settings(config: &Configuration) -> Vec<&'static str> {
-    those_set([
-        ("multiKueue", config.multi_kueue != Configuration::default().multi_kueue),
-        ("resources.deviceClassMappings", !config.resources.device_class_mappings.is_empty()),
-    ])
+    those_set([("multiKueue", config.multi_kueue != Configuration::default().multi_kueue)])
 }
 
 /// The keys that are set and have no effect either, but of which no job would notice.

@@ -2,11 +2,11 @@
 
 use kuota_engine::{Amount, Blocker, Name, Obstacle, Refusal, Shared, Standing, Waiting};
 
-use crate::Lifecycle;
-use crate::demand::shape_of;
+use crate::demand::demand_of;
 use crate::record::{ClassReference, Stored, Workload};
 use crate::store::Table;
 use crate::wording::{amount_of, refusal_text};
+use crate::{DeviceCause, Lifecycle};
 
 /// Names compared with a mistyped one, which bounds the time that an answer takes.
 const MOST_CANDIDATES: usize = 256;
@@ -24,7 +24,13 @@ impl Lifecycle {
         if workload.pod_sets.is_empty() {
             return advice;
         }
-        let shape = shape_of(workload, &self.store, &self.settings);
+        let (shape, trouble) = demand_of(workload, &self.store, &self.settings);
+        if let Some(trouble) = trouble {
+            advice.extend(
+                (trouble.cause != DeviceCause::Unlisted).then(|| format!("this will wait: {}", trouble.message)),
+            );
+            return advice;
+        }
         let mut requests = shape.pod_sets.iter().flat_map(|set| &set.requests);
         if shape.defect.is_none() && requests.all(|(_, amount)| *amount == Amount::ZERO) {
             advice.push(

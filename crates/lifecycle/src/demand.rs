@@ -2,15 +2,25 @@
 
 use kuota_engine::{Amount, Name, PodSetShape, Shape};
 
-use crate::Settings;
 use crate::record::{
     Bounds, Container, ContainerRole, LimitRange, NANOS_PER_UNIT, Pod, PodSet, Requirements, Resources, Stored,
     Workload, nanos_per_step,
 };
 use crate::store::Store;
 use crate::wording::amount_of;
+use crate::{DeviceTrouble, Settings};
 
 pub(crate) fn shape_of(workload: &Stored<Workload>, store: &Store, settings: &Settings) -> Shape {
+    demand_of(workload, store, settings).0
+}
+
+/// With a trouble, the shape lacks some devices.
+pub(crate) fn demand_of(
+    workload: &Stored<Workload>,
+    store: &Store,
+    settings: &Settings,
+) -> (Shape, Option<DeviceTrouble>) {
+    let mut trouble = None;
     let ranges = || store.limit_ranges.in_namespace(&workload.meta.namespace).map(|range| &range.body);
     let limits = Limits::of(ranges);
     let mut defects = Vec::from_iter(workload.defect.as_deref().map(str::to_owned));
@@ -20,11 +30,14 @@ pub(crate) fn shape_of(workload: &Stored<Workload>, store: &Store, settings: &Se
         let prefix =
             if workload.pod_sets.len() > 1 { format!("in pod set {}, ", set.size.name) } else { String::new() };
         defects.extend(limits.violations(&pod, &requests).into_iter().map(|defect| format!("{prefix}{defect}")));
+        let mut charged = counted(requests.clone(), settings);
+        if let Err(found) = store.devices.charge((&workload.meta.namespace, &pod), &requests, settings, &mut charged) {
+            trouble.get_or_insert(found.cause.saying(format!("{prefix}{}", found.message)));
+        }
         let count = set.size.count.saturating_sub(count_in(&workload.status.reclaimable, &set.size.name));
         // What quota leaves out or renames still takes room on a node.
         let on_node = store.topologies.iter().next().map(|_| held_by(&pod));
-        let requests: Vec<_> =
-            counted(requests, settings).map(|(name, nanos)| (name.clone(), amount(&name, nanos))).collect();
+        let requests: Vec<_> = charged.into_iter().map(|(name, nanos)| (name.clone(), amount(&name, nanos))).collect();
         PodSetShape {
             name: set.size.name.clone(),
             count,
@@ -37,7 +50,7 @@ pub(crate) fn shape_of(workload: &Stored<Workload>, store: &Store, settings: &Se
         }
     };
     let pod_sets = workload.pod_sets.iter().map(&mut shape_of_set).collect();
-    Shape { pod_sets, defect: (!defects.is_empty()).then(|| defects.join("; ").into()), replaces: None }
+    (Shape { pod_sets, defect: (!defects.is_empty()).then(|| defects.join("; ").into()), replaces: None }, trouble)
 }
 
 /// What an existing pod holds. The cluster has already filled in its defaults.
@@ -149,7 +162,7 @@ fn requests_of(pod: &Pod) -> Resources {
 }
 
 /// Applies the exclusions, then the transformations.
-fn counted(mut requests: Resources, settings: &Settings) -> impl Iterator<Item = (Name, i128)> + use<> {
+fn counted(mut requests: Resources, settings: &Settings) -> Resources {
     requests.retain(|name, _| !settings.excluded_resource_prefixes.iter().any(|prefix| name.starts_with(prefix)));
     let mut outputs = Resources::new();
     for (rule, input) in requests.iter().filter_map(|(name, nanos)| Some((settings.transformations.get(name)?, *nanos)))
@@ -163,7 +176,7 @@ fn counted(mut requests: Resources, settings: &Settings) -> impl Iterator<Item =
     outputs.values_mut().for_each(|nanos| *nanos = (*nanos).max(0));
     requests.retain(|name, _| !settings.transformations.get(name).is_some_and(|rule| rule.replaces_input));
     merge(&mut requests, &outputs, i128::saturating_add);
-    requests.into_iter()
+    requests
 }
 
 /// Of two values in billionths, rounded up.

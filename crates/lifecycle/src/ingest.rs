@@ -52,6 +52,7 @@ impl Lifecycle {
         self.reach(kind, version);
         self.set_listed(kind, true);
         self.note_service(kind, None);
+        self.note_device_listing(kind, Some(Ok(())));
     }
 
     /// An on-demand kind is about to be listed. Until then, nothing is decided from what is on record of it.
@@ -61,6 +62,7 @@ impl Lifecycle {
 
     /// An on-demand kind is not followed any more, so its records are dropped.
     pub fn unfollow(&mut self, kind: Kind) {
+        self.note_device_listing(kind, None);
         if !self.streams.contains_key(&kind) {
             return;
         }
@@ -88,6 +90,9 @@ impl Lifecycle {
         self.begin_list(kind);
         self.end_list(kind, self.streams.get(&kind).map(|stream| stream.position).unwrap_or_default());
         self.note_service(kind, Some("their CRD, which comes with the cluster autoscaler, is not installed"));
+        if kind == Kind::ClaimTemplate {
+            self.note_device_listing(kind, Some(Err("the cluster does not serve resource.k8s.io/v1".to_owned())));
+        }
     }
 
     /// Whether a list has contradicted what was seen before it, as after a restore of etcd. Nothing here can be
@@ -175,6 +180,9 @@ impl Lifecycle {
             Kind::Namespace => self.replace_namespace(&meta, body!(Body::Namespace(labels) => labels)),
             Kind::LimitRange => self.replace_limit_range(&meta, body!(Body::LimitRange(range) => *range)),
             Kind::RuntimeClass => self.replace_runtime_class(&meta, body!(Body::RuntimeClass(overhead) => overhead)),
+            Kind::ClaimTemplate => self.replace_claim_template(&meta, body!(Body::ClaimTemplate(template) => template)),
+            Kind::DeviceClass => self.replace_device_class(&meta, body!(Body::DeviceClass(class) => *class)),
+            Kind::DeviceSlice => self.replace_device_slice(&meta, body!(Body::DeviceSlice(slice) => *slice)),
             Kind::PriorityClass => self.replace_priority_class(&meta, body!(Body::PriorityClass(class) => class)),
             Kind::WorkloadPriorityClass => {
                 self.replace_workload_priority_class(&meta, body!(Body::WorkloadPriorityClass(value) => value));

@@ -7,6 +7,7 @@ mod advise;
 mod agenda;
 mod crews;
 mod demand;
+mod devices;
 mod dispatch;
 mod event;
 mod ingest;
@@ -31,6 +32,7 @@ mod workloads;
 
 pub use advise::causes as lasting_refusal_text;
 pub use demand::held_by;
+pub use devices::{DeviceCause, DeviceTrouble};
 pub use event::{Event, Severity};
 pub use outline::{Stake, amount_text};
 pub use provisioning::{Provisioning, ProvisioningRules, ProvisioningStage, Requisites};

@@ -4,8 +4,16 @@ use crate::Lifecycle;
 use crate::record::Kind;
 
 impl Kind {
-    pub const ON_DEMAND: &[Self] =
-        &[Self::Node, Self::Pod, Self::ProvisioningConfig, Self::ProvisioningRequest, Self::PodTemplate];
+    pub const ON_DEMAND: &[Self] = &[
+        Self::Node,
+        Self::Pod,
+        Self::ProvisioningConfig,
+        Self::ProvisioningRequest,
+        Self::PodTemplate,
+        Self::ClaimTemplate,
+        Self::DeviceClass,
+        Self::DeviceSlice,
+    ];
 
     pub fn is_on_demand(self) -> bool {
         Self::ON_DEMAND.contains(&self)
@@ -19,6 +27,9 @@ impl Lifecycle {
             Kind::Node => self.placements.needs_nodes(),
             Kind::Pod => self.placements.needs_nodes() || !self.workloads.slices.by_first.is_empty(),
             Kind::ProvisioningConfig | Kind::ProvisioningRequest | Kind::PodTemplate => self.wants_provisioning(),
+            Kind::ClaimTemplate | Kind::DeviceClass | Kind::DeviceSlice => {
+                self.store.devices.wants(kind, &self.settings)
+            }
             _ => false,
         }
     }

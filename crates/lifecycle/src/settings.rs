@@ -21,9 +21,19 @@ pub struct Settings {
     pub excluded_resource_prefixes: Vec<String>,
     /// By input resource.
     pub transformations: BTreeMap<Name, Transformation>,
+    /// By DeviceClass.
+    pub device_prices: BTreeMap<Name, DevicePrice>,
     pub keep_finished_for: Option<Duration>,
     pub keep_deactivated_for: Option<Duration>,
     pub metrics: MetricSettings,
+}
+
+impl Settings {
+    /// Whether a request for this resource is not charged under its own name.
+    pub(crate) fn drops(&self, resource: &Name) -> bool {
+        self.excluded_resource_prefixes.iter().any(|prefix| resource.starts_with(prefix))
+            || self.transformations.get(resource).is_some_and(|rule| rule.replaces_input)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -59,4 +69,21 @@ pub struct Transformation {
     pub replaces_input: bool,
     pub multiply_by: Option<Name>,
     pub outputs: Resources,
+}
+
+/// What one device of a class costs.
+#[derive(Clone, Debug)]
+pub enum DevicePrice {
+    /// One of this resource.
+    Each(Name),
+    Counters(Vec<DeviceCounter>),
+}
+
+/// Charges to `resource` what the driver's devices consume of the counter `name`.
+#[derive(Clone, Debug)]
+pub struct DeviceCounter {
+    pub resource: Name,
+    pub name: Name,
+    pub driver: Name,
+    pub selector: Name,
 }

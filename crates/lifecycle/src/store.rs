@@ -5,6 +5,7 @@ use std::ops::Bound;
 
 use kuota_engine::{Labels, Name};
 
+use crate::devices::Devices;
 use crate::record::{
     Check, ClusterQueue, Cohort, Flavor, Kind, LimitRange, LocalQueue, Meta, Node, Origin, PriorityClass,
     ProvisioningConfig, ProvisioningRequest, Resources, Stored,
@@ -15,6 +16,7 @@ pub(crate) struct Store {
     pub namespaces: Table<Labels>,
     pub limit_ranges: Table<LimitRange>,
     pub runtime_classes: Table<Resources>,
+    pub devices: Devices,
     pub priority_classes: Table<PriorityClass>,
     pub workload_priority_classes: Table<i32>,
     pub topologies: Table<Vec<Name>>,
@@ -36,6 +38,9 @@ impl Store {
             Kind::Namespace => &self.namespaces,
             Kind::LimitRange => &self.limit_ranges,
             Kind::RuntimeClass => &self.runtime_classes,
+            Kind::ClaimTemplate => &self.devices.templates,
+            Kind::DeviceClass => &self.devices.classes,
+            Kind::DeviceSlice => &self.devices.slices,
             Kind::PriorityClass => &self.priority_classes,
             Kind::WorkloadPriorityClass => &self.workload_priority_classes,
             Kind::Topology => &self.topologies,

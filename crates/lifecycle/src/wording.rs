@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kuota_engine::{Amount, Blocker, Name, Obstacle, PreemptionRule, Refusal};
 
-use crate::record::is_counted_in_bytes;
+use crate::record::reads_as_bytes;
 use crate::room_wording::{mismatch_text, shortage_text, unplaceable_text};
 
 const NEXT_CAUSE: &str = ". Also: ";
@@ -107,7 +107,7 @@ pub(crate) fn amount_of(resource: &str, amount: Amount) -> String {
         return if (1..1000).contains(&units) { format!("{units}m") } else { decimal(units / 1000, units % 1000, 3) };
     }
     let scales = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].into_iter().zip((1..7).map(|power| 1_i128 << (10 * power)));
-    match scales.rev().find(|(_, scale)| is_counted_in_bytes(resource) && units >= *scale) {
+    match scales.rev().find(|(_, scale)| reads_as_bytes(resource, units) && units >= *scale) {
         Some((suffix, scale)) => decimal(units / scale, units % scale * 100 / scale, 2) + suffix,
         None => units.to_string(),
     }

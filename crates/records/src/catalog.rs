@@ -17,6 +17,7 @@ pub struct Catalog {
     roles: Vec<Role>,
     pub(crate) manages_unlabelled_jobs: bool,
     pub(crate) label_keys_to_copy: Vec<String>,
+    pub(crate) counter_resources: Vec<String>,
     /// Keyed anew for each process, so that nobody can craft two pod templates with one digest.
     pub(crate) hasher: RandomState,
 }
@@ -52,6 +53,7 @@ impl Catalog {
             roles: own.chain(sets::enabled(config).map(Role::Set)).chain(external).collect(),
             manages_unlabelled_jobs: config.manage_jobs_without_queue_name,
             label_keys_to_copy: config.integrations.label_keys_to_copy.clone(),
+            counter_resources: crate::devices::counter_resources(config),
             hasher: RandomState::new(),
         }
     }
@@ -76,6 +78,9 @@ impl Catalog {
             Kind::Namespace => ("v1", "Namespace", "namespaces"),
             Kind::LimitRange => ("v1", "LimitRange", "limitranges"),
             Kind::RuntimeClass => ("node.k8s.io/v1", "RuntimeClass", "runtimeclasses"),
+            Kind::ClaimTemplate => ("resource.k8s.io/v1", "ResourceClaimTemplate", "resourceclaimtemplates"),
+            Kind::DeviceClass => ("resource.k8s.io/v1", "DeviceClass", "deviceclasses"),
+            Kind::DeviceSlice => ("resource.k8s.io/v1", "ResourceSlice", "resourceslices"),
             Kind::PriorityClass => ("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"),
             Kind::WorkloadPriorityClass => (API_VERSION, "WorkloadPriorityClass", "workloadpriorityclasses"),
             Kind::Topology => (API_VERSION, "Topology", "topologies"),

@@ -1,6 +1,7 @@
 //! Objects into records, and the lifecycle's requests into API calls. Nothing here does I/O or keeps state.
 
 mod catalog;
+mod devices;
 mod json;
 mod placement;
 mod read;
@@ -11,6 +12,7 @@ mod usage;
 mod write;
 
 pub use catalog::{Catalog, Resource};
+pub use devices::unusable_selectors;
 pub use json::parse_object;
 pub use read::{ANSWER_TIMEOUT, NoIdentity, identify, provisioning_request};
 pub use settings::settings;

@@ -49,6 +49,7 @@ pub fn settings(config: &Configuration) -> Settings {
         }),
         excluded_resource_prefixes: config.resources.exclude_resource_prefixes.clone(),
         transformations: transformations.collect(),
+        device_prices: crate::devices::prices(config),
         keep_finished_for: config.workload_retention.after_finished,
         keep_deactivated_for: config.workload_retention.after_deactivated_by_kueue,
         metrics: MetricSettings {

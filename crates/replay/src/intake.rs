@@ -33,7 +33,7 @@ pub(crate) struct Intake<'a> {
     by_name: BTreeMap<Name, Vec<LocalQueue>>,
     by_cluster_queue: BTreeMap<Name, Vec<LocalQueue>>,
     /// Only in these does a job's shape depend on its namespace.
-    with_limit_ranges: BTreeSet<Name>,
+    with_own_shapes: BTreeSet<Name>,
     standings: HashMap<Shared<Sender>, Result<Standing, Name>>,
     shapes: HashMap<(Option<Name>, Shared<Demand>), Shared<Shape>>,
 }
@@ -47,17 +47,10 @@ impl<'a> Intake<'a> {
             by_name.entry(key.1.clone()).or_default().push(key.clone());
             by_cluster_queue.entry(queue.cluster_queue.clone()).or_default().push(key);
         }
-        let with_limit_ranges = snapshot.records(Kind::LimitRange).map(|range| range.meta.namespace.clone()).collect();
+        let shaping = snapshot.records(Kind::LimitRange).chain(snapshot.records(Kind::ClaimTemplate));
+        let with_own_shapes = shaping.map(|record| record.meta.namespace.clone()).collect();
         let (standings, shapes) = Default::default();
-        Self {
-            lifecycle: snapshot.lifecycle(),
-            routes,
-            by_name,
-            by_cluster_queue,
-            with_limit_ranges,
-            standings,
-            shapes,
-        }
+        Self { lifecycle: snapshot.lifecycle(), routes, by_name, by_cluster_queue, with_own_shapes, standings, shapes }
     }
 
     /// How it enters the line, or why it does not.
@@ -69,7 +62,7 @@ impl<'a> Intake<'a> {
                 remember(&mut self.standings, job.sender.clone(), standing)
             }
         }?;
-        let key = (self.with_limit_ranges.get(&standing.namespace).cloned(), job.demand.clone());
+        let key = (self.with_own_shapes.get(&standing.namespace).cloned(), job.demand.clone());
         let shape = match self.shapes.get(&key) {
             Some(shape) => shape.clone(),
             None => {

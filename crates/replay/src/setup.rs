@@ -17,7 +17,7 @@ pub(crate) fn configure<'a>(
     let mut latest = BTreeMap::new();
     for manifest in manifests {
         let Some(kind) = setting_kind(manifest) else { continue };
-        let is_namespaced = matches!(kind, Kind::LocalQueue | Kind::LimitRange);
+        let is_namespaced = matches!(kind, Kind::LocalQueue | Kind::LimitRange | Kind::ClaimTemplate);
         let within = manifest.namespace().or(Some(namespace)).filter(|_| is_namespaced);
         latest.insert((kind, within, manifest.name()), manifest);
     }

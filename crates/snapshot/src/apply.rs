@@ -9,9 +9,9 @@ use kuota_engine::Name;
 use kuota_lifecycle::record::{Body, ClassReference, Kind};
 use serde_json::{Value, json};
 
-use crate::Snapshot;
 use crate::merge::{LAST_APPLIED, merge};
 use crate::snapshot::NAME_LABEL;
+use crate::{Snapshot, devices};
 
 /// What became of a manifest. [`Snapshot::object`] has the result.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +29,10 @@ pub fn kind_of(manifest: &Value) -> Option<Kind> {
         ("", "Namespace") => Kind::Namespace,
         ("", "LimitRange") => Kind::LimitRange,
         ("node.k8s.io", "RuntimeClass") => Kind::RuntimeClass,
+        ("resource.k8s.io", _) if manifest["apiVersion"] != devices::API_VERSION => return None,
+        ("resource.k8s.io", "ResourceClaimTemplate") => Kind::ClaimTemplate,
+        ("resource.k8s.io", "DeviceClass") => Kind::DeviceClass,
+        ("resource.k8s.io", "ResourceSlice") => Kind::DeviceSlice,
         ("scheduling.k8s.io", "PriorityClass") => Kind::PriorityClass,
         (keys::GROUP, "WorkloadPriorityClass") => Kind::WorkloadPriorityClass,
         (keys::GROUP, "Topology") => Kind::Topology,
@@ -44,7 +48,10 @@ pub fn kind_of(manifest: &Value) -> Option<Kind> {
 }
 
 pub(crate) fn is_namespaced(kind: Kind) -> bool {
-    matches!(kind, Kind::ProvisioningRequest | Kind::LimitRange | Kind::LocalQueue | Kind::Workload)
+    matches!(
+        kind,
+        Kind::ProvisioningRequest | Kind::LimitRange | Kind::ClaimTemplate | Kind::LocalQueue | Kind::Workload
+    )
 }
 
 pub(crate) fn group_of(object: &Value) -> &str {
@@ -80,6 +87,8 @@ impl Snapshot {
         let kind_name = text(&manifest["kind"]);
         defaults::apply(kind_name, &mut object);
         let mut errors = validation::validate(kind_name, &object, stored.as_ref());
+        let template = stored.as_ref().filter(|_| kind == Kind::ClaimTemplate);
+        errors.extend(template.and_then(|old| self.refuse_edit_of_template(old, &object)));
         if let Ok(Body::Unreadable { problem, .. }) = self.catalog.record(kind, &object).map(|record| record.body)
             && errors.is_empty()
         {
@@ -136,7 +145,7 @@ impl Snapshot {
 
     fn created(&self, kind: Kind, mut object: Value) -> Result<Value, FieldError> {
         match kind {
-            Kind::Workload if object["metadata"]["creationTimestamp"].is_null() => {
+            Kind::Workload | Kind::DeviceClass if object["metadata"]["creationTimestamp"].is_null() => {
                 let now = jiff::Timestamp::from_second(self.now.seconds()).unwrap_or_default();
                 object["metadata"]["creationTimestamp"] = now.to_string().into();
             }
@@ -154,6 +163,9 @@ fn apply_built_in_defaults(kind: Kind, object: &mut Value) {
     if kind == Kind::Namespace {
         let label = json!({"metadata": {"labels": {NAME_LABEL: object["metadata"]["name"]}}});
         merge(object, &Value::Null, &label);
+    }
+    if kind == Kind::ClaimTemplate {
+        devices::apply_defaults(object);
     }
     let limits = object.pointer_mut("/spec/limits").and_then(Value::as_array_mut).filter(|_| kind == Kind::LimitRange);
     for limit in limits.into_iter().flatten().filter(|limit| limit["type"] == "Container") {

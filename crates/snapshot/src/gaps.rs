@@ -3,6 +3,7 @@
 use kuota_lifecycle::record::{Body, Kind};
 
 use crate::Snapshot;
+use crate::devices::has_claims;
 use crate::list::Collection;
 use crate::snapshot::NAME_LABEL;
 
@@ -18,6 +19,7 @@ impl Snapshot {
         let is_vital = |kind: &&Kind| match kind {
             Kind::Workload | Kind::LocalQueue | Kind::ClusterQueue | Kind::Cohort | Kind::Flavor => true,
             Kind::Check => queues().any(|queue| !queue.checks.is_empty()),
+            Kind::ClaimTemplate | Kind::DeviceClass | Kind::DeviceSlice => self.workloads().any(has_claims),
             Kind::Namespace => {
                 let selectors = queues().filter_map(|queue| queue.spec.namespace_selector.as_ref());
                 selectors.flat_map(|selector| &selector.0).any(|requirement| requirement.key != NAME_LABEL)

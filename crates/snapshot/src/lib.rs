@@ -5,6 +5,7 @@
 //! writes to a cluster.
 
 mod apply;
+mod devices;
 mod follow;
 mod gaps;
 mod islands;

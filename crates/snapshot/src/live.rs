@@ -58,8 +58,9 @@ impl Snapshot {
             kind => *kind != Kind::Workload || !reading.without_workloads,
         };
         let only = reading.namespace.as_deref();
+        let kinds = catalog.watched().chain(snapshot.device_kinds().iter().copied());
         let mut collections: Vec<_> =
-            catalog.watched().filter(is_wanted).map(|kind| Collection::new(&catalog, kind, only)).collect();
+            kinds.filter(is_wanted).map(|kind| Collection::new(&catalog, kind, only)).collect();
         let shared = Mutex::new(&mut snapshot);
         let lists = collections.iter_mut().map(|collection| {
             let (kind, shared) = (collection.kind, &shared);
@@ -114,6 +115,9 @@ impl Snapshot {
         let mut guesses = Vec::from_iter(
             why_unknown.map(|why| format!("the controller's Configuration {why}, so the defaults are assumed")),
         );
+        if !guesses.is_empty() && self.workloads().any(crate::devices::has_claims) {
+            guesses.push("they map no DeviceClass, so jobs that wait for devices seem to be held".to_owned());
+        }
         if self.config.fair_sharing.is_none() && self.records(Kind::ClusterQueue).any(|it| shows_share(&it.body)) {
             self.config.fair_sharing = kuota_api::config::parse(FAIR_SHARING).ok().and_then(|it| it.fair_sharing);
             guesses.push("fair sharing is taken to be on, as the queues' statuses show it".to_owned());
@@ -132,6 +136,7 @@ impl Snapshot {
             (Kind::ClusterQueue, _) | (_, Failure::Refused(_) | Failure::Expired) => {
                 return Err(Error::Unread { plural: plural.clone(), cause: failure.to_string() });
             }
+            (Kind::DeviceClass, _) if !self.maps_devices() => return Ok(()),
             (Kind::Namespace, _) => "only their names are known to selectors",
             (Kind::Workload, _) => "what runs and waits is not known",
             _ => "they are taken not to exist",

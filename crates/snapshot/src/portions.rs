@@ -7,6 +7,7 @@ use std::sync::Arc;
 use kuota_engine::{Name, Timestamp};
 use kuota_lifecycle::record::{Body, Kind, Stored, Workload};
 
+use crate::devices::has_claims;
 use crate::snapshot::Object;
 use crate::{Island, Islands, Snapshot};
 
@@ -58,6 +59,7 @@ impl Snapshot {
                     portions[at].objects.push(object.clone());
                     namespaces[at].entry(namespace).or_default();
                 }
+                (Kind::ClaimTemplate | Kind::DeviceSlice, _) => {}
                 (Kind::Namespace | Kind::LimitRange | Kind::LocalQueue, _) => {}
                 _ => portions.iter_mut().for_each(|portion| portion.objects.push(object.clone())),
             }
@@ -76,7 +78,10 @@ impl Snapshot {
                 // A stray is told which name it may have meant.
                 let queues = self.within(Kind::LocalQueue, namespace).take_while(|_| has_stray);
                 let objects = own.into_iter().chain(self.within(Kind::LimitRange, namespace)).chain(queues);
-                portion.objects.extend(objects.cloned());
+                portion.objects.extend(objects.chain(self.within(Kind::ClaimTemplate, namespace)).cloned());
+            }
+            if portion.workloads.iter().any(|workload| has_claims(workload)) {
+                portion.objects.extend(self.within(Kind::DeviceSlice, &Name::default()).cloned());
             }
         }
         Division { portions, of_workloads }
@@ -89,6 +94,7 @@ impl Snapshot {
         let keyed = |it: &Arc<Stored<Workload>>| ((it.meta.namespace.clone(), it.meta.name.clone()), it.clone());
         narrowed.workloads = portion.workloads.iter().map(keyed).collect();
         narrowed.unread.clone_from(&self.unread);
+        narrowed.missed.clone_from(&self.missed);
         narrowed
     }
 

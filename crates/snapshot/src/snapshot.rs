@@ -143,6 +143,7 @@ impl Snapshot {
     /// Its requests are for nobody to send, and [`Lifecycle::advance`] decides only in memory.
     pub fn lifecycle(&self) -> Lifecycle {
         let mut lifecycle = Lifecycle::new(kuota_records::settings(&self.config));
+        self.end_device_lists(&mut lifecycle);
         self.implied_namespaces().for_each(|record| lifecycle.changed(record));
         self.objects.values().for_each(|object| lifecycle.changed(object.record.clone()));
         for Stored { meta, body } in self.workloads().cloned() {
@@ -185,11 +186,16 @@ impl Snapshot {
     }
 
     /// Takes in an object as an API server has it. One without an identity is left out.
-    pub(crate) fn put(&mut self, kind: Kind, object: Value) {
+    pub(crate) fn put(&mut self, kind: Kind, mut object: Value) {
         if kind == Kind::Workload {
             return self.workload_record(&object).into_iter().for_each(|workload| self.add_workload(workload));
         }
         let Ok(record) = self.catalog.record(kind, &object) else { return };
+        // A cluster has a slice for each node, and the record holds all that is asked of its devices.
+        if let Some(spec) = object.get_mut("spec").and_then(Value::as_object_mut).filter(|_| kind == Kind::DeviceSlice)
+        {
+            spec.remove("devices");
+        }
         let object = Object { record, stored: object };
         self.objects.insert(object.key(), Arc::new(object));
     }

@@ -155,10 +155,18 @@ impl CounterSource {
         );
         source.get("counter").required().optional_section(|counter| Self {
             name: counter.get("name").required().name(names::dns_label).unwrap_or_default(),
-            driver: counter.get("driver").required().name(names::dns_subdomain).unwrap_or_default(),
+            driver: driver_name(&counter.get("driver").required()),
             device_selector: counter
                 .get("deviceSelector")
                 .section(|it| it.get("cel").section(|it| it.get("expression").required().text().unwrap_or_default())),
         })
     }
+}
+
+fn driver_name(field: &Field<'_>) -> String {
+    let name = field.name(names::dns_subdomain).unwrap_or_default();
+    if name.len() > 63 {
+        field.refuse("may have at most 63 characters");
+    }
+    name
 }

@@ -238,6 +238,11 @@ fn each_refusal_names_line_key_and_remedy() {
             "resources.deviceClassMappings[1].deviceClassNames[0]: c is already charged to a",
         ),
         (
+            "resources: {deviceClassMappings: [{name: a, deviceClassNames: [c], sources: [{counter: {name: m, driver: \
+             a-driver-with-a-very-long-name.of-a-vendor-with-a-long-name.example.com, deviceSelector: {cel: {expression: x}}}}]}]}",
+            "resources.deviceClassMappings[0].sources[0].counter.driver: may have at most 63",
+        ),
+        (
             "multiKueue: {incrementalDispatcherConfig: {}}",
             "multiKueue.incrementalDispatcherConfig: needs dispatcherName",
         ),

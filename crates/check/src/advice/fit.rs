@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use kuota_jobs::{REFERENT, pods};
-use kuota_lifecycle::Lifecycle;
 use kuota_lifecycle::record::{Kind, Stored, Workload};
+use kuota_lifecycle::{DeviceCause, Lifecycle};
 use kuota_manifests::Manifest;
 use kuota_snapshot::NotQueued;
 use serde_json::Value;
@@ -68,6 +68,9 @@ impl<'a> Fit<'a> {
 
     fn judge(&mut self, workload: &Stored<Workload>, world: &World) -> Option<String> {
         let waiting = self.lifecycle.as_waiting(workload)?;
+        if let Some(trouble) = self.lifecycle.device_trouble(workload) {
+            return is_certain(trouble.cause, world).then(|| format!("this will wait: {}", trouble.message));
+        }
         let queue = waiting.standing.queue.as_str();
         let is_in_cohort = named(&world.get(Kind::ClusterQueue, "", queue)?["spec"]["cohortName"]).is_some();
         if is_in_cohort && (world.has_refused_quota || world.snapshot.lacks(Kind::Cohort)) {
@@ -75,6 +78,21 @@ impl<'a> Fit<'a> {
         }
         let causes = self.lifecycle.why_never_fits(&waiting)?;
         Some(format!("this can never fit ClusterQueue {queue}, even when nothing else runs: {causes}"))
+    }
+}
+
+/// Whether the cluster would have the same trouble with a job's devices, and it is not reported elsewhere.
+fn is_certain(cause: DeviceCause, world: &World) -> bool {
+    let knows = |kind| !world.snapshot.lacks(kind) && (world.is_live || world.snapshot.records(kind).next().is_some());
+    match cause {
+        DeviceCause::Uncountable | DeviceCause::SelectorFails => true,
+        DeviceCause::ClassUnmapped => {
+            world.is_config_known && world.config.resources == world.snapshot.config().resources
+        }
+        // A driver brings these, so files seldom have them.
+        DeviceCause::ClassMissing => knows(Kind::DeviceClass),
+        DeviceCause::TooFewDevices => knows(Kind::DeviceSlice),
+        DeviceCause::TemplateMissing | DeviceCause::Unlisted | DeviceCause::Unreadable => false,
     }
 }
 

@@ -1,6 +1,7 @@
 //! Names of objects that do not exist.
 
 use kuota_api::keys::label::{PRIORITY_CLASS, QUEUE_NAME};
+use kuota_api::validation::Path;
 use kuota_jobs::{Queueing, queue_of};
 use kuota_lifecycle::record::Kind;
 use serde_json::Value;
@@ -32,6 +33,10 @@ pub(crate) fn of_queueing(object: &Value, namespace: &str, world: &World, faults
     // A Workload brings its own priority, so its class need not exist.
     if world.has_queues() {
         require(Kind::LocalQueue, namespace, &spec["queueName"], "spec.queueName");
+        for (index, set) in items(&spec["podSets"]).iter().enumerate() {
+            let path = Path::new("spec.podSets").index(index).child("template");
+            of_claims(&set["template"], &path, namespace, world, faults);
+        }
     }
 }
 
@@ -48,6 +53,7 @@ pub(crate) fn of_job(job: &Value, namespace: &str, world: &World, faults: &mut F
         world.require((Kind::WorkloadPriorityClass, "", class), &path, hint, faults);
     }
     for spot in pod_templates(job) {
+        of_claims(spot.value(job), &spot.path, namespace, world, faults);
         // Every cluster has the classes of its own components.
         let class = named(&spot.value(job)["spec"]["priorityClassName"]).filter(|name| !name.starts_with("system-"));
         let Some(class) = class else { continue };
@@ -59,6 +65,18 @@ pub(crate) fn of_job(job: &Value, namespace: &str, world: &World, faults: &mut F
             hint,
             faults,
         );
+    }
+}
+
+fn of_claims(template: &Value, path: &Path, namespace: &str, world: &World, faults: &mut Faults) {
+    // Without mappings, the cluster's templates are not read.
+    if world.is_live && world.snapshot.config().resources.device_class_mappings.is_empty() {
+        return;
+    }
+    for (index, claim) in items(&template["spec"]["resourceClaims"]).iter().enumerate() {
+        let Some(name) = named(&claim["resourceClaimTemplateName"]) else { continue };
+        let path = path.child("spec.resourceClaims").index(index).child("resourceClaimTemplateName");
+        world.require((Kind::ClaimTemplate, namespace, name), path.as_str(), None, faults);
     }
 }
 

@@ -24,8 +24,12 @@ fn decode_embedded(value: &mut Value, schema: &Value, path: &Path, schemas: &Sch
     schemas.values.check(value, schema, path, faults);
 }
 
-/// Checks a Namespace, a LimitRange or a class of Kubernetes' own.
+pub(crate) fn is_namespaced_setting(object: &Value) -> bool {
+    object["kind"] == "LimitRange" || object["kind"] == "ResourceClaimTemplate"
+}
+
+/// Checks a kind of Kubernetes' own that queueing refers to.
 pub(crate) fn check_setting(object: &mut Value, schema: &Value, schemas: &Schemas, faults: &mut Faults) {
     decode(object, schema, &Path::default(), schemas, faults);
-    metadata::check(object, object["kind"] == "LimitRange", faults);
+    metadata::check(object, is_namespaced_setting(object), faults);
 }

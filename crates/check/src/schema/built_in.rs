@@ -6,6 +6,7 @@ use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::batch::v1::{CronJob, Job};
 use k8s_openapi::api::core::v1::{LimitRange, Namespace, Pod, PodTemplateSpec};
 use k8s_openapi::api::node::v1::RuntimeClass;
+use k8s_openapi::api::resource::v1::{DeviceClass, ResourceClaimTemplate, ResourceSlice};
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 use serde_json::Value;
 
@@ -14,7 +15,7 @@ use super::probe::schema_of;
 type Make = fn() -> Value;
 
 /// Each is served as `v1` only.
-const KINDS: [(&str, &str, Make); 9] = [
+const KINDS: [(&str, &str, Make); 12] = [
     ("batch", "Job", schema_of::<Job>),
     ("batch", "CronJob", schema_of::<CronJob>),
     ("apps", "Deployment", schema_of::<Deployment>),
@@ -23,6 +24,9 @@ const KINDS: [(&str, &str, Make); 9] = [
     ("", "Namespace", schema_of::<Namespace>),
     ("", "LimitRange", schema_of::<LimitRange>),
     ("node.k8s.io", "RuntimeClass", schema_of::<RuntimeClass>),
+    ("resource.k8s.io", "DeviceClass", schema_of::<DeviceClass>),
+    ("resource.k8s.io", "ResourceClaimTemplate", schema_of::<ResourceClaimTemplate>),
+    ("resource.k8s.io", "ResourceSlice", schema_of::<ResourceSlice>),
     ("scheduling.k8s.io", "PriorityClass", schema_of::<PriorityClass>),
 ];
 

@@ -1,6 +1,7 @@
 //! Each case is a file in which a comment such as `#! unknown-field` marks every line that has a finding.
 
 mod configuration;
+mod devices;
 mod fuzz;
 mod jobs;
 mod output;

@@ -14,6 +14,7 @@ mod objects;
 #[path = "../../../engine/tests/engine/traces/replay.rs"]
 mod replay;
 
+mod devices;
 mod provisioning;
 mod scene;
 mod scenes;

@@ -67,6 +67,9 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let own_namespace = access::own_namespace().filter(|_| !arguments.standalone);
     let loader = Loader::default().feature_gates(arguments.feature_gates.as_deref());
     let file = loader.own_namespace(own_namespace.as_deref()).load(arguments.config.as_deref())?;
+    if let Some((key, problem)) = kuota_records::unusable_selectors(&file).first() {
+        anyhow::bail!("the Configuration is not valid: {key}: {problem}");
+    }
     let mut access = cluster_access(arguments.kubeconfig.as_deref()).await?;
     if arguments.standalone {
         access = kuota_install::standalone::on_loopback(access)?;

@@ -33,7 +33,7 @@ pub(super) async fn run(
 ) -> anyhow::Result<Ending> {
     let programs = Programs::find().await?;
     console.say("Starting a local Kubernetes with simulated nodes...");
-    let options = Options { port: arguments.port, keep_logs: arguments.keep_logs };
+    let options = Options { port: arguments.port, keep_logs: arguments.keep_logs, ..Options::default() };
     let mut plane = ControlPlane::start(&programs, &options).await?;
     if arguments.keep_logs {
         console.say(&format!("Logs are kept in {}", plane.folder().display()));

@@ -43,9 +43,15 @@ impl Cluster {
 
     /// Just etcd and the API server.
     pub async fn without_kuota() -> Self {
+        Self::with_flags(Vec::new()).await
+    }
+
+    /// The same, with more flags for the API server.
+    pub async fn with_flags(api_server_flags: Vec<String>) -> Self {
         let (programs, slot) = (programs().await, slot().await);
         let (port, reservation) = reserve_port();
-        let options = Options { port: Some(port), keep_logs: env::var_os("KUOTA_E2E_KEEP_LOGS").is_some() };
+        let keep_logs = env::var_os("KUOTA_E2E_KEEP_LOGS").is_some();
+        let options = Options { port: Some(port), keep_logs, api_server_flags };
         let plane = ControlPlane::start(&programs, &options).await.unwrap_or_else(|error| panic!("{error}"));
         if options.keep_logs {
             println!("Logs are kept in {}", plane.folder().display());

@@ -10,6 +10,7 @@ mod cluster;
 mod controller;
 mod crds;
 mod ctl;
+mod devices;
 mod enforcement;
 mod examples;
 mod explain;

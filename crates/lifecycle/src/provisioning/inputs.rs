@@ -25,6 +25,7 @@ impl Lifecycle {
     /// A kind cannot be listed or watched just now. Once it has been listed, that is taken to pass.
     pub fn hindered(&mut self, kind: Kind, problem: &str) {
         self.note_unreadable_nodes(kind, problem);
+        self.devices_hindered(kind, problem);
         if !self.is_listed(kind) || self.provisions.unserved.contains_key(&kind) {
             self.note_service(kind, Some(problem));
         }

@@ -1,5 +1,6 @@
 //! What is kept of each object: enough to decide and to write, and never the object itself.
 
+mod devices;
 mod job;
 mod live_pod;
 mod member;
@@ -15,6 +16,7 @@ use std::ops::Deref;
 
 use kuota_engine::{Labels, Name, Uid};
 
+pub use devices::*;
 pub use job::*;
 pub use live_pod::*;
 pub use member::*;
@@ -38,6 +40,9 @@ pub enum Kind {
     Namespace,
     LimitRange,
     RuntimeClass,
+    ClaimTemplate,
+    DeviceClass,
+    DeviceSlice,
     PriorityClass,
     WorkloadPriorityClass,
     Topology,
@@ -95,6 +100,9 @@ pub enum Body {
     LimitRange(Box<LimitRange>),
     /// Its fixed overhead for each pod.
     RuntimeClass(Resources),
+    ClaimTemplate(ClaimTemplate),
+    DeviceClass(Box<DeviceClass>),
+    DeviceSlice(Box<DeviceSlice>),
     PriorityClass(PriorityClass),
     WorkloadPriorityClass(i32),
     /// Its levels, the widest first.
@@ -127,6 +135,9 @@ impl Body {
             Self::Namespace(_) => Kind::Namespace,
             Self::LimitRange(_) => Kind::LimitRange,
             Self::RuntimeClass(_) => Kind::RuntimeClass,
+            Self::ClaimTemplate(_) => Kind::ClaimTemplate,
+            Self::DeviceClass(_) => Kind::DeviceClass,
+            Self::DeviceSlice(_) => Kind::DeviceSlice,
             Self::PriorityClass(_) => Kind::PriorityClass,
             Self::WorkloadPriorityClass(_) => Kind::WorkloadPriorityClass,
             Self::Topology(_) => Kind::Topology,

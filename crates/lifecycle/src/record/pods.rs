@@ -21,6 +21,11 @@ pub fn is_counted_in_bytes(resource: &str) -> bool {
     matches!(resource, "memory" | "ephemeral-storage") || resource.starts_with("hugepages-")
 }
 
+/// Whether people would write this amount with a binary suffix. A device's counter can have any name.
+pub fn reads_as_bytes(resource: &str, units: i128) -> bool {
+    is_counted_in_bytes(resource) || units % (1 << 20) == 0
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Requirements {
     pub requests: Resources,
@@ -50,6 +55,7 @@ pub struct Pod {
     pub pod_level: Option<Requirements>,
     pub overhead: Resources,
     pub runtime_class: Option<Name>,
+    pub claims: Box<[super::DeviceClaim]>,
     pub constraints: NodeConstraints,
 }
 

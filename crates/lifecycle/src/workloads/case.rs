@@ -158,6 +158,7 @@ impl Lifecycle {
             _ => None,
         });
         self.closed_queues(workload, &mut found);
+        found.extend(self.device_trouble(workload).map(|trouble| other(trouble.cause.reason(), &trouble.message)));
         if found.is_empty() {
             found.push(other("Unsettled", "Kuota is catching up with a change to it or to its job"));
         }

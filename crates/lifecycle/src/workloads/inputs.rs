@@ -16,6 +16,10 @@ impl Lifecycle {
     pub(crate) fn update_workload(&mut self, workload: Stored<Workload>) {
         let uid = workload.meta.uid;
         let (owner, admitted) = (workload.controller(), workload.status.is(ConditionType::Admitted));
+        if let Some(entry) = self.workloads.get(uid) {
+            self.store.devices.note(&entry.stored, false, &self.settings);
+        }
+        self.store.devices.note(&workload, true, &self.settings);
         let old = self.workloads.put(workload);
         self.observe_workload(uid, old.as_ref());
         self.track_placement(uid);
@@ -43,6 +47,7 @@ impl Lifecycle {
         crew_of_slice(&entry.stored).inspect(|crew| self.mark_crew(crew));
         self.engine.remove(uid);
         self.track_placement(uid);
+        self.store.devices.note(&entry.stored, false, &self.settings);
         self.books.awaited.remove(&uid);
         self.recount(entry.share.as_ref(), None);
         self.agenda.mark(Key::Workload(uid));

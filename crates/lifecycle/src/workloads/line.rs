@@ -2,14 +2,15 @@
 
 use kuota_engine::{Holding, Name, Shared, Standing, Timestamp, Uid, Waiting};
 
+use super::unreserved::INADMISSIBLE;
 use super::{Claim, ON_HOLD, WorkloadEntry, evicted};
-use crate::Lifecycle;
 use crate::agenda::Key;
-use crate::demand::shape_of;
+use crate::demand::demand_of;
 use crate::jobs::Bond;
 use crate::queues::{Share, Stage};
 use crate::record::{CheckState, ConditionType, LocalQueue, Ownership, StopPolicy, Stored, Workload};
 use crate::slices::crew_of_slice;
+use crate::{DeviceCause, DeviceTrouble, Lifecycle};
 
 /// Why a workload without quota is not in line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +31,7 @@ pub(crate) enum Bar {
     BackingOff,
     /// Why the nodes or their pods cannot be read.
     NodesUnknown(Name),
+    Devices(DeviceTrouble),
 }
 
 impl Lifecycle {
@@ -64,7 +66,8 @@ impl Lifecycle {
         }
         let queue = self.open_queue(workload)?;
         // It is back in line before its status says so, or those that need no such write would overtake it.
-        let barred = status.when_false(ConditionType::Requeued).is_some() && self.readmittance(workload).is_none();
+        let barred = status.when_false(ConditionType::Requeued).is_some_and(|said| said.reason != INADMISSIBLE)
+            && self.readmittance(workload).is_none();
         if barred || status.requeue_at.is_some_and(|at| at > self.now) {
             return Err(Bar::BackingOff);
         }
@@ -76,7 +79,11 @@ impl Lifecycle {
         if self.awaits_nodes(queue) {
             return Err(self.why_nodes_are_unknown().map_or(Bar::Unsettled, Bar::NodesUnknown));
         }
-        let mut shape = self.on_predecessor(workload, queue, shape_of(workload, &self.store, &self.settings));
+        let mut shape = match demand_of(workload, &self.store, &self.settings) {
+            (shape, None) => self.on_predecessor(workload, queue, shape),
+            (_, Some(trouble)) if trouble.cause == DeviceCause::Unlisted => return Err(Bar::Unsettled),
+            (_, Some(trouble)) => return Err(Bar::Devices(trouble)),
+        };
         if let Some(check) =
             status.checks.iter().find(|check| matches!(check.state, CheckState::Retry | CheckState::Rejected))
         {
@@ -219,7 +226,7 @@ impl Lifecycle {
             return Some(Share { local_queue, queue, stage, charges, unready });
         }
         let queue = self.local_queue_of(workload).filter(|queue| queue.stop_policy == StopPolicy::None)?;
-        let waits = !matches!(line?, Err(Bar::Withdrawn | Bar::Gated(_) | Bar::Unmanaged));
+        let waits = !matches!(line?, Err(Bar::Withdrawn | Bar::Gated(_) | Bar::Unmanaged | Bar::Devices(_)));
         let queue = queue.cluster_queue.clone();
         waits.then_some(Share { local_queue, queue, stage: Stage::Pending, charges: None, unready: false })
     }

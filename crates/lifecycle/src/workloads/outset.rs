@@ -7,7 +7,7 @@ use kuota_engine::{Admissions, Charge, Engine, Name, Shape, Shared, Standing, Ti
 
 use super::WorkloadEntry;
 use super::line::{Bar, claimed};
-use crate::demand::shape_of;
+use crate::demand::{demand_of, shape_of};
 use crate::record::{ConditionType, Ownership, StopPolicy, Stored, Workload};
 use crate::{Lifecycle, LocalUsage, UsageHistorySettings};
 
@@ -89,8 +89,10 @@ impl Lifecycle {
             }
             _ => "no LocalQueue is named".to_owned(),
         })?;
-        let shape = Shared::new(shape_of(workload, &self.store, &self.settings));
-        Ok(Waiting { standing: self.standing(workload, queue), shape })
+        match demand_of(workload, &self.store, &self.settings) {
+            (shape, None) => Ok(Waiting { standing: self.standing(workload, queue), shape: Shared::new(shape) }),
+            (_, Some(trouble)) => Err(trouble.message),
+        }
     }
 
     fn outset_where(&self, engine: Engine, now: Timestamp, mut concerns: impl FnMut(&Name) -> bool) -> Outset {

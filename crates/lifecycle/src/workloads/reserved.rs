@@ -14,6 +14,7 @@ use crate::{PodsReadySettings, Severity};
 
 impl Draft<'_> {
     pub fn reserve(&mut self, claim: &Claim) {
+        self.forget_device_trouble();
         self.note_cleared_gates();
         self.requeue();
         let queue = &claim.waiting.standing.queue;

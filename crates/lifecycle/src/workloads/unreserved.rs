@@ -47,6 +47,7 @@ impl Draft<'_> {
         }
         match (self.state.place_in_line(self.entry), &self.entry.verdict) {
             (Ok(waiting), Some(verdict)) => {
+                self.forget_device_trouble();
                 self.status.requests = Some(Shared::new(waiting.shape.pod_sets.iter().map(requests_of).collect()));
                 if !self.defers_rewording(verdict) {
                     self.excuse(verdict);
@@ -56,6 +57,9 @@ impl Draft<'_> {
             (Err(bar), _) => {
                 if let Some(excuse) = self.excuse_for(&bar) {
                     self.excuse(&excuse);
+                }
+                if let Bar::Devices(trouble) = &bar {
+                    self.set(ConditionType::Requeued, false, INADMISSIBLE, &trouble.message);
                 }
             }
         }
@@ -70,6 +74,10 @@ impl Draft<'_> {
         let Some((said, stored_at)) = reworded.zip(self.entry.verdict_stored_at) else { return false };
         let gap = (stored_at.since(said.since) / 2).clamp(SHORTEST_REWORDING_GAP, LONGEST_REWORDING_GAP);
         self.status == *stored && !self.is_due(stored_at.plus(gap))
+    }
+
+    pub fn forget_device_trouble(&mut self) {
+        self.status.conditions.retain(|(kind, said)| *kind != ConditionType::Requeued || said.reason != INADMISSIBLE);
     }
 
     /// Returns whether its status still blames gates that are gone.
@@ -102,6 +110,7 @@ impl Draft<'_> {
             Bar::Withdrawn | Bar::Unsettled => return None,
             Bar::Outgrown(why) => (INADMISSIBLE, format!("it cannot be updated to match its job: {why}")),
             Bar::NodesUnknown(why) => (INADMISSIBLE, why.to_string()),
+            Bar::Devices(trouble) => (INADMISSIBLE, trouble.message.clone()),
             Bar::Gated(gates) => (GATED, format!("held back by the admission gates {gates}")),
             Bar::Unmanaged => {
                 (INADMISSIBLE, "its job has no queue label any more, or its namespace is not managed".to_owned())

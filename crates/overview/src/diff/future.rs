@@ -115,7 +115,9 @@ fn obstacles(snapshot: &Snapshot, lifecycle: &mut Lifecycle) -> BTreeMap<Uid, Ob
     let mut judged = HashMap::new();
     let open = snapshot.workloads().filter(|it| !(it.deactivated || it.status.is(ConditionType::Finished)));
     let obstacles = open.filter_map(|workload| {
-        let never_fits = lifecycle.as_waiting(workload).and_then(|waiting| {
+        // Without its devices, its shape says nothing.
+        let waiting = lifecycle.as_waiting(workload).filter(|_| lifecycle.device_trouble(workload).is_none());
+        let never_fits = waiting.and_then(|waiting| {
             let alike = (waiting.standing.queue.clone(), waiting.standing.namespace.clone(), waiting.shape.clone());
             judged.entry(alike).or_insert_with(|| lifecycle.why_never_fits(&waiting)).clone()
         });

@@ -94,6 +94,7 @@ pub(super) fn strays(lifecycle: &Lifecycle, exists: impl Fn(&str) -> bool, only:
             && !(workload.deactivated || workload.meta.deleting || workload.status.is(ConditionType::Finished))
             && !counted.contains(&workload.meta.uid)
             && lifecycle.entry_of(workload).is_err()
+            && lifecycle.device_trouble(workload).is_none()
     };
     lifecycle.workloads().filter(is_stray).count()
 }

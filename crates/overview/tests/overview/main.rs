@@ -1,5 +1,6 @@
 //! Tests of kuota-overview, on snapshots that are made from manifests.
 
+mod devices;
 mod diff;
 mod fixtures;
 mod provisioning;

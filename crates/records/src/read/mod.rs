@@ -1,5 +1,6 @@
 //! Objects into records.
 
+mod devices;
 mod job;
 mod live_pod;
 mod member;
@@ -85,6 +86,9 @@ impl Catalog {
             Kind::Namespace => Body::Namespace(labels(&object["metadata"]["labels"])),
             Kind::LimitRange => Body::LimitRange(Box::new(pod::limit_range(&object["spec"])?)),
             Kind::RuntimeClass => Body::RuntimeClass(pod::resources(&object["overhead"]["podFixed"])?),
+            Kind::ClaimTemplate => Body::ClaimTemplate(devices::template(object)),
+            Kind::DeviceClass => Body::DeviceClass(Box::new(devices::class(object))),
+            Kind::DeviceSlice => Body::DeviceSlice(Box::new(devices::slice(&object["spec"])?)),
             Kind::PriorityClass => {
                 Body::PriorityClass(PriorityClass { value: value(), global_default: object["globalDefault"] == true })
             }

@@ -34,6 +34,7 @@ pub(crate) fn pod(template: &Value) -> Result<Pod, String> {
         pod_level: spec["resources"].is_object().then(|| requirements(&spec["resources"])).transpose()?,
         overhead: resources(&spec["overhead"])?,
         runtime_class: optional_name(&spec["runtimeClassName"]),
+        claims: super::devices::claims(spec),
         constraints: NodeConstraints {
             node_selector: labels(&spec["nodeSelector"]),
             affinity: terms.map(node_selector_term).collect(),

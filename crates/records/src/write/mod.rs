@@ -105,7 +105,8 @@ impl Catalog {
                 ..self.patch(target, "", Value::Null)
             },
             Action::SetQueueStatus(wanted) => {
-                self.patch(target, "/status", json!({"status": status::of_queue(wanted, target.kind)}))
+                let status = self.with_binary_counters(status::of_queue(wanted, target.kind));
+                self.patch(target, "/status", json!({"status": status}))
             }
             Action::SetCheckActive { condition, others } => {
                 self.patch(target, "/status", json!({"status": status::of_check(condition, others.as_deref())}))
@@ -116,7 +117,7 @@ impl Catalog {
                 self.patch(target, "/status", json!({"status": {"fairSharing": status::weighted_share(*share)}}))
             }
             Action::SetWorkloadStatus { wanted, .. } => {
-                self.apply(target, keys::manager::ADMISSION, status::of_workload(wanted))
+                self.apply(target, keys::manager::ADMISSION, self.with_binary_counters(status::of_workload(wanted)))
             }
             Action::SetReclaimablePods(pods) => {
                 self.apply(target, keys::manager::RECLAIMABLE_PODS, status::reclaimable(pods))

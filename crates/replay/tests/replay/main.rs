@@ -2,6 +2,7 @@
 
 mod csv;
 mod desk;
+mod devices;
 mod figures;
 mod manifests;
 mod mutations;

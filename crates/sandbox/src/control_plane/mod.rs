@@ -38,6 +38,8 @@ pub struct Options {
     pub port: Option<u16>,
     /// Leave the folder, with each process's log, behind.
     pub keep_logs: bool,
+    /// They come after the usual ones.
+    pub api_server_flags: Vec<String>,
 }
 
 /// A running control plane. Its processes end when it is dropped, or when this process dies.
@@ -85,7 +87,8 @@ impl ControlPlane {
         let api = Api::new(&server, credentials.authority_der, &credentials.token)?;
         let mut plane = Self { members: Vec::new(), folder, programs: programs.clone(), api, _janitor: janitor };
         plane.start_program(Program::Etcd, flags::etcd())?;
-        plane.start_program(Program::ApiServer, flags::api_server(port))?;
+        plane
+            .start_program(Program::ApiServer, [flags::api_server(port), options.api_server_flags.clone()].concat())?;
         match plane.await_api_server().await {
             Err(Error::Stopped { last_words, .. }) if last_words.contains("address already in use") => {
                 Err(Error::PortInUse(port))

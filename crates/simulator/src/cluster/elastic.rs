@@ -66,7 +66,8 @@ impl Cluster {
         let size = job.pod_sets.iter().map(|size| size.count).sum::<u32>();
         let needed = size - job.reclaimable.iter().map(|(_, count)| count).sum::<u32>();
         let needed = if job.phase == Phase::Running && job.ending.is_none() { needed as usize } else { 0 };
-        let mut own: Vec<(bool, Key)> = self.live_pods_of(meta).map(|(meta, pod)| (is_gated(pod), meta.into())).collect();
+        let mut own: Vec<(bool, Key)> =
+            self.live_pods_of(meta).map(|(meta, pod)| (is_gated(pod), meta.into())).collect();
         own.sort();
         own.iter().skip(needed).for_each(|(_, key)| self.force_delete(Kind::Pod, key));
         for _ in own.len()..needed {

@@ -4,7 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use kuota_engine::{Name, Shared};
 use kuota_lifecycle::record::{
-    Arrangement, Body, Digests, Ending, Job, Meta, Owner, Ownership, Phase, Pod, PodSet, Priority, Record, Slice, Workload,
+    Arrangement, Body, Digests, Ending, Job, Meta, Owner, Ownership, Phase, Pod, PodSet, Priority, Record, Slice,
+    Workload,
 };
 
 use super::{Cluster, JOB, Key, Typed, elastic};

@@ -27,10 +27,13 @@ pub use execute::Write;
 pub use jobs::Pods;
 
 pub const JOB: Kind = Kind::Job(JobKind(0));
-pub const KINDS: [Kind; 18] = [
+pub const KINDS: [Kind; 21] = [
     Kind::Namespace,
     Kind::LimitRange,
     Kind::RuntimeClass,
+    Kind::ClaimTemplate,
+    Kind::DeviceClass,
+    Kind::DeviceSlice,
     Kind::PriorityClass,
     Kind::WorkloadPriorityClass,
     Kind::Topology,

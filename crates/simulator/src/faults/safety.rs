@@ -71,7 +71,8 @@ impl Safety {
         };
         let stored = cluster.all::<Workload>().filter(counted);
         let stored = stored.filter_map(|(meta, own)| Some((meta.uid, (own, &**own.status.reservation()?))));
-        let landable = unlanded.iter().filter_map(|other| Some((other.target.uid, landable_admission(other, cluster)?)));
+        let landable =
+            unlanded.iter().filter_map(|other| Some((other.target.uid, landable_admission(other, cluster)?)));
         let mut by_job: BTreeMap<(Uid, Name), Amounts> = BTreeMap::new();
         let mut added = |workload: &Workload, admission: &Admission| {
             let Some(job) = workload.slice.as_ref().and(workload.controller()) else {

@@ -1,6 +1,7 @@
 //! The lifecycle on the model cluster: with faults from many seeds, and without, one behaviour at a time.
 
 mod checks;
+mod devices;
 mod elastic;
 mod faults;
 mod jobs;

@@ -1,5 +1,6 @@
 //! A board and a history, from stored objects.
 
+mod devices;
 mod panels;
 
 use kuota_engine::Timestamp;

@@ -72,6 +72,7 @@ fn summary(visit: &Visit, row: &Row, workload: &Stored<Workload>) -> Markup {
         ("Cluster queue", visit.queue_link(&row.cluster_queue)),
         ("Priority", html! { (row.priority) @if let Some(class) = class { " " span.soft { (class) } } }),
         (if row.phase.holds_quota() { "Holds" } else { "Asks for" }, resources(&demand(visit, row))),
+        ("Device claims", html! { (pods::claims(workload)) }),
         ("Flavors", flavors(visit, row)),
         ("Time limit", html! { (limit.unwrap_or_default()) }),
         ("Preemptions", html! { @if row.preemptions > 0 { (count(row.preemptions as usize)) } }),

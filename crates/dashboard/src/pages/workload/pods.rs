@@ -1,7 +1,9 @@
 //! A workload's pods.
 
+use std::collections::BTreeSet;
+
 use kuota_explain::counted;
-use kuota_lifecycle::record::{Ownership, Workload};
+use kuota_lifecycle::record::{DeviceClaim, Ownership, Workload};
 use maud::Markup;
 use serde_json::Value;
 
@@ -19,6 +21,14 @@ pub fn wanted(workload: &Workload) -> String {
             (pods, _) => format!("{pods} of {}", set.size.name),
         });
     format!("Asks for {}", sets.collect::<Vec<_>>().join(", "))
+}
+
+/// The names of its ResourceClaimTemplates and ResourceClaims.
+pub fn claims(workload: &Workload) -> String {
+    let claims = workload.pod_sets.iter().flat_map(|set| &set.pod.claims);
+    let names: BTreeSet<_> =
+        claims.map(|(DeviceClaim::Template(it) | DeviceClaim::Existing(it))| it.as_str()).collect();
+    Vec::from_iter(names).join(", ")
 }
 
 fn state(pod: &Value) -> Markup {

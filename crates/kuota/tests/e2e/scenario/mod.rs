@@ -26,6 +26,8 @@ struct File {
     config: Option<Value>,
     #[serde(default)]
     crds: Vec<ForeignKind>,
+    #[serde(default, rename = "featureGates")]
+    feature_gates: Vec<String>,
     scenarios: Vec<Scenario>,
 }
 
@@ -52,6 +54,7 @@ struct ForeignKind {
 struct Group {
     config: Value,
     kinds: Vec<ForeignKind>,
+    feature_gates: Vec<String>,
     scenarios: Vec<Scenario>,
 }
 
@@ -91,11 +94,12 @@ fn load(only: &str) -> Vec<Group> {
             }
             let config = scenario.config.clone().or(file.config.clone()).unwrap_or(json!({}));
             let index = groups.iter().position(|group| group.config == config).unwrap_or_else(|| {
-                groups.push(Group { config, kinds: Vec::new(), scenarios: Vec::new() });
+                groups.push(Group { config, kinds: Vec::new(), feature_gates: Vec::new(), scenarios: Vec::new() });
                 groups.len() - 1
             });
             let group = &mut groups[index];
             group.scenarios.push(scenario);
+            group.feature_gates.extend(file.feature_gates.iter().cloned());
             for kind in &file.crds {
                 if !group.kinds.contains(kind) {
                     group.kinds.push(kind.clone());
@@ -110,7 +114,8 @@ fn load(only: &str) -> Vec<Group> {
 
 /// Returns the failures.
 async fn run(group: &Group) -> Vec<String> {
-    let mut cluster = Cluster::without_kuota().await;
+    let flags = group.feature_gates.iter().map(|gate| format!("--feature-gates={gate}=true"));
+    let mut cluster = Cluster::with_flags(flags.collect()).await;
     let api = cluster.api().clone();
     for kind in &group.kinds {
         kind.install(&api).await;
