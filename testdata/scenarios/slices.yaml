@@ -4,6 +4,7 @@ config:
 
 crds:
 - {group: jobset.x-k8s.io, version: v1alpha2, kind: JobSet, plural: jobsets}
+- {group: autoscaling.x-k8s.io, version: v1, kind: ProvisioningRequest, plural: provisioningrequests}
 - {group: ray.io, version: v1, kind: RayJob, plural: rayjobs}
 - {group: ray.io, version: v1, kind: RayCluster, plural: rayclusters}
 - {group: ray.io, version: v1, kind: RayService, plural: rayservices}
@@ -263,3 +264,58 @@ scenarios:
   - patch: *raycluster
     with: [{op: remove, path: /spec/workerGroupSpecs/1/template/spec/schedulingGates}]
     denied: 'spec\.workerGroupSpecs\[1\]\.template\.spec\.schedulingGates'
+
+- name: slices-provisioned-on-a-topology
+  about: A slice keeps the places of the pods that run, and the new ones get their request and their node in a second pass.
+  steps:
+  - create:
+    - {kind: Namespace, metadata: {name: "${id}"}}
+    - {kind: Topology, metadata: {name: "${id}"}, spec: {levels: [{nodeLabel: kubernetes.io/hostname}]}}
+    - {kind: ResourceFlavor, metadata: {name: "${id}"}, spec: {nodeLabels: {pool: "${id}"}, topologyName: "${id}"}}
+    - {kind: ProvisioningRequestConfig, metadata: {name: "${id}"}, spec: {provisioningClassName: bulk}}
+    - kind: AdmissionCheck
+      metadata: {name: nodes}
+      spec:
+        controllerName: kueue.x-k8s.io/provisioning-request
+        parameters: {apiGroup: kueue.x-k8s.io, kind: ProvisioningRequestConfig, name: "${id}"}
+    - kind: ClusterQueue
+      metadata: {name: "${id}"}
+      spec:
+        namespaceSelector: {}
+        admissionChecksStrategy: {admissionChecks: [{name: nodes}]}
+        resourceGroups: [{coveredResources: [cpu], flavors: [{name: "${id}", resources: [{name: cpu, nominalQuota: 6}]}]}]
+    - {kind: LocalQueue, metadata: {name: main}, spec: {clusterQueue: "${id}"}}
+    - &node
+      kind: Node
+      metadata: {name: old, labels: {pool: "${id}", kubernetes.io/hostname: old}}
+      status: {allocatable: {cpu: 2, pods: 9}, conditions: [{type: Ready, status: "True"}]}
+  - *ready
+  - *submit
+  - &unanswered {expect: {apiVersion: autoscaling.x-k8s.io/v1, kind: ProvisioningRequest, where: {status: null}}, count: 1, save: {request: metadata/name}}
+  - &provision
+    patch: {apiVersion: autoscaling.x-k8s.io/v1, kind: ProvisioningRequest, name: "${request}"}
+    status: {status: {conditions: [{type: Provisioned, status: "True"}]}}
+  - *first
+  - *started
+  - create:
+    - &placed-pod
+      kind: Pod
+      metadata:
+        name: a
+        labels: &in-main {kueue.x-k8s.io/podset: main}
+        annotations: &of-first {kueue.x-k8s.io/workload-slice-name: "${first}", kueue.x-k8s.io/podset-unconstrained-topology: "true"}
+      spec: {<<: *pod, schedulingGates: [*gate, {name: kueue.x-k8s.io/topology}]}
+    - {<<: *placed-pod, metadata: {name: b, labels: *in-main, annotations: *of-first}}
+  - {expect: {kind: Pod}, count: 2, match: {spec: {schedulingGates: null, nodeSelector: {kubernetes.io/hostname: old}}}}
+  - {patch: *job, with: {spec: {parallelism: 3}}}
+  - create: [{<<: *placed-pod, metadata: {name: c, labels: *in-main, annotations: *of-first}}]
+  - expect: *next
+    match: {status: {admission: {podSetAssignments: [{delayedTopologyRequest: Pending, topologyAssignment: {slices: [{podCounts: {universal: 2}}]}}]}}}
+  - *unanswered
+  - create: [{<<: *node, metadata: {name: new, labels: {pool: "${id}", kubernetes.io/hostname: new}}}]
+  - *provision
+  - expect: {kind: Pod, name: c}
+    match:
+      metadata: {annotations: {autoscaling.x-k8s.io/consume-provisioning-request: "${request}"}}
+      spec: {schedulingGates: null, nodeSelector: {kubernetes.io/hostname: new}}
+  - {expect: {kind: Event, where: {reason: Stopped}}, count: 0}

@@ -61,6 +61,7 @@ codes! {
     Warning MissingProvisioningConfig "missing-provisioning-config" "A ProvisioningRequestConfig does not exist"
     Warning UnworkableProvisioning "unworkable-provisioning" "A provisioning check cannot work as it is set up"
     Warning MissingClaimTemplate "missing-claim-template" "A ResourceClaimTemplate does not exist"
+    Warning UnplaceableNodes "unplaceable-nodes" "Nodes of a flavor lack a label of its topology"
     Warning MisplacedLabel "misplaced-label" "A queueing label is misspelt, or stands where it has no effect"
     Warning NotQueued "not-queued" "A job names a queue, but its kind or its namespace is not managed"
     Warning NeverFits "never-fits" "A job could not be admitted even if nothing else ran"

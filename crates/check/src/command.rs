@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::ValueHint::{AnyPath, FilePath};
 use kuota_manifests::{ProblemKind, Reader};
-use kuota_snapshot::{Reading, Snapshot};
+use kuota_snapshot::{Nodes, Reading, Snapshot};
 use kuota_terminal::{Connection, Palette, note, print, to_json};
 
 use crate::{Basis, Code, Report, Severity, check, configuration, sarif, text};
@@ -83,8 +83,9 @@ async fn perform(arguments: Arguments) -> anyhow::Result<ExitCode> {
     if connection.cluster.is_some() {
         let api = connection.connect().await?;
         let among_files = || configuration::among(&manifests.objects, &mut Report::default()).map(|(config, _)| config);
-        let reading =
-            Reading { config: basis.config.clone().or_else(among_files), without_workloads: true, namespace: None };
+        let config = basis.config.clone().or_else(among_files);
+        let nodes = Nodes::under(manifests.objects.iter().map(|manifest| &manifest.object));
+        let reading = Reading { config, without_workloads: true, namespace: None, nodes };
         basis.cluster = Some(Snapshot::read(api.client(), reading).await?);
         basis.namespace = Some(api.namespace().to_owned());
     }

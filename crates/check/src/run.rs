@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::advice::cohorts::Cohorts;
 use crate::advice::fit::{Fit, Referents};
-use crate::advice::{conflicts, policies, provisioning, references, units};
+use crate::advice::{conflicts, policies, provisioning, references, topology, units};
 use crate::fault::Faults;
 use crate::jobs::{Jobs, is_owned};
 use crate::json::named;
@@ -60,10 +60,15 @@ pub fn check(manifests: &Manifests, basis: Basis) -> Report {
     let of_jobs = jobs.iter().map(|job| job.namespace().unwrap_or(namespace));
     let namespaces: BTreeSet<_> = definitions.iter().map(|it| it.namespace).chain(of_jobs).collect();
     world.assume_namespaces(&namespaces);
+    world.snapshot.vacate_nodes();
 
     advise(&mut definitions, &world);
     let mut fit = Fit::new(&world);
-    for Definition { manifest, namespace, stored, mut faults, .. } in definitions {
+    let charts = fit.charts();
+    for Definition { manifest, namespace, stored, mut faults, is_replaced } in definitions {
+        if !is_replaced {
+            topology::check_flavor(manifest, &charts, &mut faults);
+        }
         if manifest.kind() == "Workload" && !faults.has_errors() && !is_owned(&stored) {
             let why = fit.check(stored, manifest, namespace, &mut world);
             why.into_iter().for_each(|why| faults.add(Code::NeverFits, "spec.queueName", why));

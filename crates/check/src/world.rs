@@ -21,7 +21,7 @@ use crate::spelling::nearest;
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 /// Names compared in the search for near ones, in all, which keeps the time linear.
 const COMPARISONS: usize = 2_000_000;
-const KINDS: [Kind; 10] = [
+const KINDS: [Kind; 11] = [
     Kind::Namespace,
     Kind::ClaimTemplate,
     Kind::PriorityClass,

@@ -11,11 +11,12 @@ use crate::reply::reply;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
-const FILES: [(&str, &str, &str); 9] = [
+const FILES: [(&str, &str, &str); 10] = [
     ("frame.css", STYLE, include_str!("../assets/frame.css")),
     ("content.css", STYLE, include_str!("../assets/content.css")),
     ("tables.css", STYLE, include_str!("../assets/tables.css")),
     ("quota.css", STYLE, include_str!("../assets/quota.css")),
+    ("topology.css", STYLE, include_str!("../assets/topology.css")),
     ("theme.js", SCRIPT, include_str!("../assets/theme.js")),
     ("live.js", SCRIPT, include_str!("../assets/live.js")),
     ("patch.js", SCRIPT, include_str!("../assets/patch.js")),

@@ -22,13 +22,13 @@ pub struct Assignment {
 }
 
 impl Assignment {
-    /// What it takes of the nodes, less what a predecessor takes for the same pod sets.
+    /// What it takes of the nodes, less what a predecessor takes.
     pub fn occupancies(&self, predecessor: Option<&Predecessor>) -> Vec<Occupancy> {
-        let own = self.pod_sets.iter().filter_map(|set| {
-            let (own, held) = (set.siting.occupancy()?, predecessor.and_then(|it| it.placed(&set.name)));
-            Some(held.map_or_else(|| own.clone(), |held| own.beyond(held)))
-        });
-        own.collect()
+        let own = self.pod_sets.iter().filter_map(|set| set.siting.occupancy().cloned()).collect();
+        match predecessor {
+            Some(predecessor) => predecessor.room_beyond(own),
+            None => own,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A slice of an elastic job that takes the place of another: it keeps its flavors, and needs only the difference.
 
-use crate::{Amount, Charge, Name, Obstacle, Occupancy, ResourceGroup, Shape, Uid};
+use crate::{Amount, Assignment, Charge, Name, Obstacle, Occupancy, PodSetAssignment, ResourceGroup, Shape, Uid};
 
 /// The slice that a waiting one is to replace. The caller keeps this in step with what that slice holds.
 ///
@@ -24,6 +24,28 @@ pub struct HeldPodSet {
 }
 
 impl Predecessor {
+    pub fn of(workload: Uid, assignment: &Assignment) -> Self {
+        let held = |set: &PodSetAssignment| HeldPodSet {
+            name: set.name.clone(),
+            count: set.count,
+            charges: set.charges.clone(),
+            placed: set.siting.occupancy().cloned(),
+        };
+        Self { workload, pod_sets: assignment.pod_sets.iter().map(held).collect() }
+    }
+
+    /// What is left of `occupancies` once this one's pods are taken off, each of them once.
+    pub fn room_beyond(&self, mut occupancies: Vec<Occupancy>) -> Vec<Occupancy> {
+        for mut credit in self.pod_sets.iter().filter_map(|held| held.placed.clone()) {
+            for own in &mut occupancies {
+                if (&own.flavor, &own.each) == (&credit.flavor, &credit.each) {
+                    (*own, credit) = (own.beyond(&credit), credit.beyond(own));
+                }
+            }
+        }
+        occupancies
+    }
+
     pub fn charges(&self) -> impl Iterator<Item = &Charge> {
         self.pod_sets.iter().flat_map(|pod_set| &pod_set.charges)
     }

@@ -137,7 +137,7 @@ impl Occupancy {
     }
 
     /// Domains that only `added` has come last.
-    pub(crate) fn with(&self, added: &Self) -> Self {
+    pub fn with(&self, added: &Self) -> Self {
         let mut more = added.placement.by_domain();
         let grow = |domain: &Domain| Domain {
             pods: domain.pods.saturating_add(more.remove(&domain.values[..]).unwrap_or(0)),
@@ -161,6 +161,7 @@ pub enum Siting {
     Anywhere,
     /// To be decided once nodes have been provisioned, by [`Engine::place_late`](crate::Engine::place_late).
     Delayed,
+    /// It may have only the pods of a predecessor, if the rest are delayed.
     Placed(Occupancy),
 }
 

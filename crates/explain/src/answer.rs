@@ -83,6 +83,9 @@ pub struct Workload {
     /// How many the subject has, of which this one has waited longest.
     pub of: usize,
     pub priority: i32,
+    /// The Workload under which an elastic job runs while this one waits for the difference.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub local_queue: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,6 +108,9 @@ pub struct PodSet {
     pub name: String,
     pub count: u32,
     pub flavors: Vec<String>,
+    /// Where its pods have been put, for people.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<String>,
 }
 
 /// The request for nodes that one provisioning check has made, or will make.

@@ -21,6 +21,9 @@ pub(crate) fn estimate(subject: Uid, outset: Outset, rounds: u64) -> Estimate {
     let holders = outset.workloads.iter().filter(|open| matches!(open.situation, Situation::Holding { .. }));
     let mut endless: BTreeSet<Uid> = holders.map(|open| open.uid).filter(|uid| !expected.contains_key(uid)).collect();
 
+    let own = outset.workloads.iter().find(|open| open.uid == subject);
+    let (predecessor, mut is_outlasted) = (own.and_then(|own| Some(own.shape.replaces.as_ref()?.workload)), false);
+
     let mut forecast = Forecast::new(outset, |open, _| Some(expected.get(&open.uid)?.run_time));
     forecast.allow_rounds(rounds);
     let mut estimate = Estimate::default();
@@ -28,6 +31,10 @@ pub(crate) fn estimate(subject: Uid, outset: Outset, rounds: u64) -> Estimate {
         match (change, expected.get(&workload).map(|it| it.basis)) {
             (Change::Started(_), _) if workload == subject => {
                 estimate.start = Some(time(at));
+                return ControlFlow::Break(());
+            }
+            (Change::Stopped(ending), _) if Some(workload) == predecessor && ending != Ending::Requeued => {
+                is_outlasted = true;
                 return ControlFlow::Break(());
             }
             (Change::Started(_), None) => _ = endless.insert(workload),
@@ -43,6 +50,7 @@ pub(crate) fn estimate(subject: Uid, outset: Outset, rounds: u64) -> Estimate {
     estimate.unknown_run_times = endless.len();
     estimate.message = match halt {
         _ if estimate.start.is_some() => basis(&estimate),
+        _ if is_outlasted => "the job is expected to end before it can grow".to_owned(),
         Halt::OutOfRounds => "too much has to happen first to work it out".to_owned(),
         _ if endless.is_empty() => "it would still wait after all that runs has ended".to_owned(),
         _ => format!(

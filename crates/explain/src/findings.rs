@@ -77,13 +77,17 @@ impl Queued {
             name: workload.meta.name.to_string(),
             of: self.workloads,
             priority: workload.priority.value,
+            replaces: case.growth.as_ref().and(workload.replaces()).map(ToString::to_string),
             local_queue: workload.queue.as_ref().map(ToString::to_string),
             cluster_queue: queue.map(ToString::to_string),
             cohort: queue.and_then(|queue| queues.get(queue)?.0.cohort.as_ref()).map(ToString::to_string),
         });
         answer.eviction = eviction(workload, self.preemptor.as_ref(), names);
         let (state, since) = stage(workload, case.impediments.is_empty());
-        let message = stage_text(state, workload);
+        let message = match &case.growth {
+            Some(purpose) if state == State::Pending => format!("runs, and is waiting {purpose}"),
+            _ => stage_text(state, workload),
+        };
         (answer.state, answer.message, answer.since) = (state, message, Some(time(since)));
         answer.assignment = self.assignment();
         answer.provisioning =
@@ -92,7 +96,10 @@ impl Queued {
         let is_own_holding =
             |open: &OpenWorkload| open.uid == workload.meta.uid && matches!(open.situation, Situation::Holding { .. });
         match state {
-            State::QuotaReserved => answer.blockers = self.pending_checks(),
+            State::QuotaReserved => {
+                answer.blockers = self.pending_checks();
+                answer.blockers.extend(case.unplaced.iter().map(|why| Blocker::plain("NoRoom", why)));
+            }
             State::Evicted => answer.estimate = Some(forecast()).filter(|estimate| estimate.start.is_some()),
             // Its admission is decided, and not stored yet.
             State::Pending if case.outset.workloads.iter().any(is_own_holding) => {
@@ -123,7 +130,11 @@ impl Queued {
         answer.blockers.extend(blockers.iter().map(|blocker| of_engine(blocker, entry)));
         if let Some(refusal) = lasting {
             let causes = lasting_refusal_text(&refusal, queue, entry.shape.pod_sets.len() > 1);
-            answer.message = format!("can never run, even with ClusterQueue {queue} and its cohort idle: {causes}");
+            let what = case
+                .growth
+                .as_ref()
+                .map_or("can never run".to_owned(), |it| format!("runs, but will never be able {it}"));
+            answer.message = format!("{what}, even with ClusterQueue {queue} and its cohort idle: {causes}");
             answer.can_never_run = true;
         } else {
             answer.holders = holders(&blockers, queue, &case.outset, names);
@@ -138,7 +149,9 @@ impl Queued {
         let workload = &self.case.workload;
         let describe = |set: &PodSetAdmission| {
             let declared = workload.pod_sets.iter().find(|own| own.size.name == set.name).map(|own| own.size.count);
-            PodSet::new(&set.name, set.count.or(declared).unwrap_or(0), set.flavors.iter().map(|(_, flavor)| &**flavor))
+            let flavors = set.flavors.iter().map(|(_, flavor)| &**flavor);
+            let placement = self.case.whereabouts.get(&set.name).cloned();
+            PodSet { placement, ..PodSet::new(&set.name, set.count.or(declared).unwrap_or(0), flavors) }
         };
         workload.status.reservation().into_iter().flat_map(|admission| &admission.pod_sets).map(describe).collect()
     }
@@ -156,6 +169,6 @@ impl Queued {
 impl PodSet {
     pub(crate) fn new<'a>(name: &str, count: u32, flavors: impl Iterator<Item = &'a str>) -> Self {
         let flavors: std::collections::BTreeSet<_> = flavors.map(str::to_owned).collect();
-        Self { name: name.to_owned(), count, flavors: flavors.into_iter().collect() }
+        Self { name: name.to_owned(), count, flavors: flavors.into_iter().collect(), placement: None }
     }
 }

@@ -53,9 +53,10 @@ fn facts(answer: &Explanation) -> Table {
         let local = place.ahead_in_local_queue + 1;
         row("Place", format!("{position} of {length} in the ClusterQueue, {local} in the LocalQueue"));
     }
-    for PodSet { name, count, flavors } in &answer.assignment {
+    for PodSet { name, count, flavors, placement } in &answer.assignment {
         let on = if flavors.is_empty() { String::new() } else { format!(" on {}", listed(flavors)) };
         row("Pod set", format!("{name}: {}{on}", counted(*count as usize, "pod")));
+        placement.iter().for_each(|placement| row("Placed in", placement.clone()));
     }
     answer.provisioning.iter().for_each(|own| row("Nodes", own.message.clone()));
     if let Some(eviction) = &answer.eviction {

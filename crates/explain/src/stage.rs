@@ -1,7 +1,7 @@
 //! How far a workload has come.
 
 use kuota_engine::Timestamp;
-use kuota_lifecycle::record::{ConditionType, Workload};
+use kuota_lifecycle::record::{CheckState, ConditionType, PodSetAdmission, Workload};
 
 use crate::answer::State;
 
@@ -27,8 +27,14 @@ pub(crate) fn stage_text(state: State, workload: &Workload) -> String {
         (_, Some(end)) => format!("has finished: {}", end.reason),
         (State::Evicted, _) => "is evicted, and its pods are stopping".to_owned(),
         (State::Admitted, _) => "is admitted".to_owned(),
+        (State::QuotaReserved, _) if awaits_only_room(workload) => "has quota, and awaits room on nodes".to_owned(),
         (State::QuotaReserved, _) => "has quota, and awaits admission checks".to_owned(),
         (State::Pending, _) => "is waiting".to_owned(),
         _ => "is held out of line".to_owned(),
     }
+}
+
+fn awaits_only_room(Workload { status, .. }: &Workload) -> bool {
+    status.checks.iter().all(|check| check.state == CheckState::Ready)
+        && status.admission.iter().flat_map(|admission| &admission.pod_sets).any(PodSetAdmission::awaits_placement)
 }

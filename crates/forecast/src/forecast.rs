@@ -3,6 +3,8 @@
 //! As in a cluster, the engine comes to rest after each arrival and each end, even within one instant. Only victims
 //! that stop at the same instant give their quota back together.
 
+mod resizing;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -10,6 +12,7 @@ use std::time::Duration;
 use kuota_engine::{Assignment, Charge, Decision, Engine, Shared, Timestamp, Uid, Waiting};
 use kuota_lifecycle::ProvisioningRules;
 
+use self::resizing::Growth;
 use crate::usage::{AccountId, Usage};
 use crate::{Change, Ending, Halt, Happening, HashMap, OpenWorkload, Outset, Situation};
 
@@ -28,18 +31,26 @@ pub struct Submission {
 struct Entry {
     submission: Submission,
     started_at: Timestamp,
+    reserved_at: Timestamp,
+    /// When its present run would end by itself.
+    finishes_at: Option<Timestamp>,
+    /// While it holds quota that it was given here, and is not evicted.
+    assignment: Option<Shared<Assignment>>,
+    growth: Option<Box<Growth>>,
     timer: Option<Timer>,
     account: Option<AccountId>,
     /// Kept only if it has an account.
     charges: Option<Shared<Vec<Charge>>>,
 }
 
+const NOT_YET: Timestamp = Timestamp::from_millis(i64::MAX);
+
 /// When it is due, and a serial number.
 type Timer = (Timestamp, u64);
 
 #[derive(Clone)]
 enum Due {
-    Provisioned(Shared<Assignment>),
+    Provisioned,
     End(Ending),
     BackOffOver,
 }
@@ -50,6 +61,8 @@ pub struct Forecast {
     now: Timestamp,
     /// Boxed, since up to half of a table is empty.
     entries: HashMap<Uid, Box<Entry>>,
+    /// The slices that are in line, each with the workload that it would grow.
+    slices: HashMap<Uid, Uid>,
     timers: BTreeMap<Timer, (Uid, Due)>,
     timers_set: u64,
     /// Evicted workloads, and when each will have stopped.
@@ -71,6 +84,7 @@ impl Forecast {
             engine: outset.engine,
             now: outset.now,
             entries: HashMap::default(),
+            slices: HashMap::default(),
             timers: BTreeMap::new(),
             timers_set: 0,
             stopping: VecDeque::new(),
@@ -82,7 +96,10 @@ impl Forecast {
             untold: VecDeque::new(),
         };
         forecast.engine.withhold_reasons();
-        outset.workloads.into_iter().zip(run_times).for_each(|(open, run_time)| forecast.adopt(open, run_time));
+        let (slices, others): (Vec<_>, Vec<_>) =
+            outset.workloads.into_iter().zip(run_times).partition(|(open, _)| open.shape.replaces.is_some());
+        others.into_iter().for_each(|(open, run_time)| forecast.adopt(open, run_time));
+        slices.into_iter().for_each(|(open, run_time)| forecast.adopt_slice(open, run_time));
         forecast
     }
 
@@ -164,8 +181,12 @@ impl Forecast {
         self.rounds_left -= 1;
         let mut decisions = std::mem::take(&mut self.decisions);
         self.engine.round(self.now, &mut decisions);
+        let mut grown = Vec::new();
         for decision in decisions.drain(..) {
             match decision {
+                Decision::Reserve { workload, assignment, .. } if self.slices.contains_key(&workload) => {
+                    grown.push((workload, assignment));
+                }
                 Decision::Reserve { workload, assignment, .. } => self.start(workload, assignment),
                 Decision::Preempt { preemptor, victims } => {
                     for victim in victims {
@@ -175,6 +196,8 @@ impl Forecast {
                 Decision::Wait { .. } => {}
             }
         }
+        // Last, since a job that this round has preempted does not grow.
+        grown.into_iter().for_each(|(slice, assignment)| self.grow(slice, assignment));
         self.decisions = decisions;
     }
 
@@ -192,7 +215,7 @@ impl Forecast {
         } else if let Some(first) = self.timers.first_entry().filter(|first| first.key().0 <= self.now) {
             match first.remove() {
                 (uid, Due::End(ending)) => self.stop(uid, ending),
-                (uid, Due::Provisioned(assignment)) => self.launch(uid, assignment),
+                (uid, Due::Provisioned) => self.launch(uid),
                 (uid, Due::BackOffOver) => self.requeue(uid),
             }
         }
@@ -200,7 +223,17 @@ impl Forecast {
 
     fn enter(&mut self, uid: Uid, submission: Submission) {
         let account = self.usage.join(&submission.waiting.standing, self.now, &mut self.engine);
-        let entry = Entry { submission, started_at: self.now, timer: None, account, charges: None };
+        let entry = Entry {
+            submission,
+            started_at: self.now,
+            reserved_at: self.now,
+            finishes_at: None,
+            assignment: None,
+            growth: None,
+            timer: None,
+            account,
+            charges: None,
+        };
         self.entries.insert(uid, Box::new(entry));
     }
 
@@ -235,19 +268,26 @@ impl Forecast {
             let charges = assignment.pod_sets.iter().flat_map(|set| &set.charges).cloned().collect();
             self.usage.reserve(account, entry.charges.insert(Shared::new(charges)).clone(), &mut self.engine);
         }
+        (entry.assignment, entry.reserved_at) = (Some(assignment.clone()), self.now);
         let queue = &entry.submission.waiting.standing.queue;
         match self.provisioning.as_ref().filter(|(rules, _)| rules.delay(queue, &assignment)) {
             Some((_, delay)) => {
                 // Evicted before then, it has not run at all.
-                entry.started_at = Timestamp::from_millis(i64::MAX);
-                self.set_timer(uid, self.now.plus(*delay), Due::Provisioned(assignment.clone()));
+                entry.started_at = NOT_YET;
+                self.set_timer(uid, self.now.plus(*delay), Due::Provisioned);
                 self.tell(uid, Change::Reserved(assignment));
             }
-            None => self.launch(uid, assignment),
+            None => self.launch(uid),
         }
     }
 
-    fn launch(&mut self, uid: Uid, assignment: Shared<Assignment>) {
+    fn launch(&mut self, uid: Uid) {
+        let Some(entry) = self.entries.get_mut(&uid) else { return };
+        let Some(assignment) = entry.assignment.clone() else { return };
+        // It was evicted while it waited to grow, and has come back at the new size.
+        if let Some(growth) = entry.growth.take_if(|growth| !self.slices.contains_key(&growth.slice)) {
+            self.tell(growth.slice, Change::Started(assignment.clone()));
+        }
         self.begin_run(uid, self.now);
         self.tell(uid, Change::Started(assignment));
     }
@@ -255,10 +295,16 @@ impl Forecast {
     fn begin_run(&mut self, uid: Uid, started_at: Timestamp) {
         let Some(entry) = self.entries.get_mut(&uid) else { return };
         entry.started_at = started_at;
-        let Submission { run_time, limit, .. } = entry.submission;
+        entry.finishes_at = entry.submission.run_time.map(|run_time| started_at.plus(run_time));
+        self.set_end(uid);
+    }
+
+    fn set_end(&mut self, uid: Uid) {
+        let Some(entry) = self.entries.get_mut(&uid) else { return };
+        entry.timer.take().and_then(|timer| self.timers.remove(&timer));
         // A cluster counts the limit from the admission as it is stored, in whole seconds.
-        let cut_off = limit.map(|limit| (started_at.whole_seconds().plus(limit), Ending::OutOfTime));
-        let finish = run_time.map(|run_time| (started_at.plus(run_time), Ending::Finished));
+        let cut_off = entry.submission.limit.map(|it| (entry.started_at.whole_seconds().plus(it), Ending::OutOfTime));
+        let finish = entry.finishes_at.map(|at| (at, Ending::Finished));
         if let Some((at, ending)) = finish.into_iter().chain(cut_off).min_by_key(|(at, _)| *at) {
             self.set_timer(uid, at, Due::End(ending));
         }
@@ -273,11 +319,14 @@ impl Forecast {
     fn evict(&mut self, uid: Uid, news: Option<Change>) {
         let Some(entry) = self.entries.get_mut(&uid) else { return };
         entry.timer.take().and_then(|timer| self.timers.remove(&timer));
+        entry.assignment = None;
+        self.stop_growing(uid);
         self.stopping.push_back((self.now.plus(self.stop_delay), uid));
         news.into_iter().for_each(|change| self.tell(uid, change));
     }
 
     fn stop(&mut self, uid: Uid, ending: Ending) {
+        self.stop_growing(uid);
         let Some(entry) = self.entries.get_mut(&uid) else { return };
         let account = entry.account;
         if let Some((account, charges)) = account.zip(entry.charges.take()) {

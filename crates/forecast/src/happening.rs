@@ -14,6 +14,8 @@ pub enum Change {
     /// It has quota, and waits for nodes. Only [with a delay](crate::Forecast::set_provisioning) is this told.
     Reserved(Shared<Assignment>),
     Started(Shared<Assignment>),
+    /// An elastic job goes on at another size. If it had to wait, the slice that did so is told to have started.
+    Resized(Shared<Assignment>),
     /// It keeps its quota until it has stopped.
     Preempted {
         by: Uid,

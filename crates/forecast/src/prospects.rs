@@ -62,7 +62,7 @@ impl Prospects {
                 Change::Preempted { by, rule } => {
                     workloads.entry(workload).or_default().preemption.get_or_insert(Preemption { at, by, rule });
                 }
-                Change::Reserved(_) | Change::Stopped(_) => {}
+                Change::Reserved(_) | Change::Resized(_) | Change::Stopped(_) => {}
             }
             ControlFlow::Continue(())
         });

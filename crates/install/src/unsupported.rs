@@ -1,7 +1,7 @@
 //! What Kueue acts on and this release only stores. `kuota install` reports these before a takeover.
 
 use kuota_api::config::Configuration;
-use kuota_api::keys::{annotation, check_controller};
+use kuota_api::keys::check_controller;
 use serde_json::Value;
 
 /// A feature that shows in objects of Kueue's API.
@@ -13,26 +13,12 @@ pub struct Feature {
     pub effect: &'static str,
 }
 
-pub const FEATURES: &[Feature] = &[
-    Feature {
-        name: "topology-aware scheduling",
-        plural: "resourceflavors",
-        is_used_by: |flavor| flavor["spec"]["topologyName"].is_string(),
-        effect: "they would admit by quota alone, and pods would not be placed",
-    },
-    Feature {
-        name: "MultiKueue",
-        plural: "admissionchecks",
-        is_used_by: |check| check["spec"]["controllerName"] == check_controller::MULTIKUEUE,
-        effect: "nothing would answer them, so their ClusterQueues would start no job",
-    },
-    Feature {
-        name: "elastic jobs",
-        plural: "workloads",
-        is_used_by: |workload| workload["metadata"]["annotations"][annotation::ELASTIC_JOB] == "true",
-        effect: "a resize would stop and requeue the job",
-    },
-];
+pub const FEATURES: &[Feature] = &[Feature {
+    name: "MultiKueue",
+    plural: "admissionchecks",
+    is_used_by: |check| check["spec"]["controllerName"] == check_controller::MULTIKUEUE,
+    effect: "nothing would answer them, so their ClusterQueues would start no job",
+}];
 
 /// The keys of the Configuration that are set, and ask for something that Kuota does not do.
 pub fn settings(config: &Configuration) -> Vec<&'static str> {

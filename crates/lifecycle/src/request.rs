@@ -103,6 +103,8 @@ pub enum Action {
     UngatePod {
         gates_left: Vec<Name>,
         node_selector: Labels,
+        /// Its pod set, with the updates of a check whose annotations it is to get.
+        check_updates: Vec<(Name, Verbatim)>,
     },
     /// Sets a [`Kind::Pod`] that can never be scheduled to Failed.
     FailPod {

@@ -1,6 +1,6 @@
 //! The running figures of one queue, or of all together. Times are milliseconds from the start.
 
-use kuota_engine::{Assignment, Charge, Name, ResourceGroup};
+use kuota_engine::{Assignment, Charge, Name, ResourceGroup, Shared};
 use kuota_forecast::Ending;
 use kuota_lifecycle::record::{NANOS_PER_UNIT, nanos_per_step};
 
@@ -17,6 +17,9 @@ pub(crate) struct Books {
     backlog: Series,
     accounts: Vec<Account>,
 }
+
+/// For how many milliseconds a job held what.
+pub(crate) type Stretch = (u64, Shared<Assignment>);
 
 #[derive(Default)]
 struct Account {
@@ -55,7 +58,13 @@ impl Books {
         }
     }
 
-    pub fn stopped(&mut self, at: u64, ran: u64, assignment: &Assignment, ending: Ending) {
+    pub fn resized(&mut self, at: u64, old: &Assignment, new: &Assignment) {
+        self.hold(at, old, -1);
+        self.hold(at, new, 1);
+    }
+
+    /// `earlier` are the stretches of this run at other sizes.
+    pub fn stopped(&mut self, at: u64, (ran, assignment): (u64, &Assignment), earlier: &[Stretch], ending: Ending) {
         self.figures.running -= 1;
         match ending {
             Ending::Finished => self.figures.finished += 1,
@@ -64,13 +73,15 @@ impl Books {
             Ending::Requeued => self.line_up(at),
         }
         let is_preempted = matches!(ending, Ending::Requeued | Ending::Dropped);
-        let lost = if is_preempted { ran as f64 } else { 0.0 };
         self.figures.preemptions += u64::from(is_preempted);
-        self.figures.lost_seconds += lost / 1000.0;
-        for charge in charges(assignment) {
-            let account = self.account(&charge.flavor, &charge.resource);
-            account.held.change(at, -charge.amount.units());
-            account.lost += lost * charge.amount.units() as f64;
+        self.hold(at, assignment, -1);
+        for (ran, assignment) in
+            earlier.iter().map(|(ran, it)| (*ran, &**it)).chain([(ran, assignment)]).filter(|_| is_preempted)
+        {
+            self.figures.lost_seconds += ran as f64 / 1000.0;
+            for charge in charges(assignment) {
+                self.account(&charge.flavor, &charge.resource).lost += ran as f64 * charge.amount.units() as f64;
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! The arguments of `kuota simulate`, and what it does with them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use kuota_api::config::{self, Configuration};
 use kuota_engine::Timestamp;
 use kuota_lifecycle::record::{Body, Kind};
 use kuota_manifests::Manifest;
-use kuota_snapshot::{Reading, Snapshot};
+use kuota_snapshot::{Nodes, Reading, Snapshot};
 use kuota_terminal::{Connection, Palette};
 
 use crate::events::Events;
@@ -108,7 +109,8 @@ pub async fn simulate(arguments: &Arguments) -> anyhow::Result<Report> {
     let [config, other_config] = [&arguments.config, &arguments.compare_config].map(|it| it.as_ref().map(config::load));
     let (config, other_config) = (config.transpose()?, other_config.transpose()?);
     let mut trace = Trace::default();
-    let (mut ground, namespace) = arguments.ground(config.clone(), arguments.history).await?;
+    let nodes = Nodes::under(manifests.iter().chain(&changes).map(|manifest| &manifest.object));
+    let (mut ground, namespace) = arguments.ground(config.clone(), arguments.history, nodes).await?;
     trace.warnings.extend(ground.notices().iter().map(ToString::to_string));
     if arguments.history {
         workloads::add_history(&ground, &mut trace);
@@ -122,7 +124,7 @@ pub async fn simulate(arguments: &Arguments) -> anyhow::Result<Report> {
         let has_settings = arguments.compare.is_empty() || changes.iter().any(|it| setting_kind(it).is_some());
         ensure!(has_settings, "--compare names no queue, cohort, flavor or class");
         if other_config.is_some() {
-            ground = arguments.ground(other_config, false).await?.0;
+            ground = arguments.ground(other_config, false, nodes).await?.0;
         }
         setups.push(("compared", configure(ground, manifests.iter().chain(&changes), &namespace)?));
     }
@@ -175,11 +177,12 @@ fn read_manifests(paths: &[PathBuf]) -> anyhow::Result<Vec<Manifest>> {
 
 /// Where the simulation knowingly departs from what these objects would do in a cluster.
 fn assumptions<'a>(setups: &[(&str, Snapshot)], manifests: impl Iterator<Item = &'a Manifest>) -> Vec<String> {
-    let has = |kind| setups.iter().any(|(_, snapshot)| snapshot.records(kind).next().is_some());
     let configurations = manifests.filter(|it| it.kind() == "Configuration" && it.group().ends_with("kueue.x-k8s.io"));
     let unread = configurations.map(|it| format!("{}: a Configuration counts only if --config names it", it.origin()));
-    let assumed = [(Kind::Topology, "topologies are left out, so only quota decides")];
-    unread.chain(assumed.into_iter().filter(|(kind, _)| has(*kind)).map(|(_, text)| text.to_owned())).collect()
+    let bare: BTreeSet<_> = setups.iter().flat_map(|(_, snapshot)| snapshot.flavors_without_nodes()).collect();
+    let bare =
+        bare.into_iter().map(|flavor| format!("no node of the flavor {flavor} is known, so only quota decides there"));
+    unread.chain(bare).collect()
 }
 
 fn checks_assumed(setups: &[(&str, Snapshot)], delay: Duration) -> Vec<String> {
@@ -198,15 +201,20 @@ fn checks_assumed(setups: &[(&str, Snapshot)], delay: Duration) -> Vec<String> {
 
 impl Arguments {
     /// What the manifests are laid over, and the namespace of those that name none.
-    async fn ground(&self, config: Option<Configuration>, with_workloads: bool) -> anyhow::Result<(Snapshot, String)> {
+    async fn ground(
+        &self,
+        config: Option<Configuration>,
+        with_workloads: bool,
+        nodes: Nodes,
+    ) -> anyhow::Result<(Snapshot, String)> {
         if !(self.live || self.history) {
             let namespace = self.connection.namespace.clone().unwrap_or_else(|| "default".to_owned());
             return Ok((Snapshot::empty(config.unwrap_or_default(), Timestamp::default()), namespace));
         }
         let api = self.connection.connect().await?;
-        let snapshot =
-            Snapshot::read(api.client(), Reading { config, without_workloads: !with_workloads, namespace: None })
-                .await?;
+        let reading = Reading { config, without_workloads: !with_workloads, namespace: None, nodes };
+        let mut snapshot = Snapshot::read(api.client(), reading).await?;
+        snapshot.vacate_nodes();
         Ok((snapshot, api.namespace().to_owned()))
     }
 

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use kuota_engine::{Name, Shape, Shared, Standing, Waiting};
-use kuota_lifecycle::Lifecycle;
+use kuota_engine::{Name, Shape, Shared, Span, Standing, TopologyRequest, Waiting};
 use kuota_lifecycle::record::{
-    Body, ClassReference, Container, Kind, Meta, Pod, PodSet, PodSetSize, Requirements, Stored, Workload,
+    Arrangement, Body, ClassReference, Container, Kind, Meta, Pod, PodSet, PodSetSize, Requirements, Stored, Workload,
 };
+use kuota_lifecycle::{Lifecycle, domain_noun};
 use kuota_snapshot::Snapshot;
 
 use crate::{Demand, Job, Priority, Sender};
@@ -34,6 +34,8 @@ pub(crate) struct Intake<'a> {
     by_cluster_queue: BTreeMap<Name, Vec<LocalQueue>>,
     /// Only in these does a job's shape depend on its namespace.
     with_own_shapes: BTreeSet<Name>,
+    /// Of every topology.
+    levels: BTreeSet<Name>,
     standings: HashMap<Shared<Sender>, Result<Standing, Name>>,
     shapes: HashMap<(Option<Name>, Shared<Demand>), Shared<Shape>>,
 }
@@ -49,8 +51,20 @@ impl<'a> Intake<'a> {
         }
         let shaping = snapshot.records(Kind::LimitRange).chain(snapshot.records(Kind::ClaimTemplate));
         let with_own_shapes = shaping.map(|record| record.meta.namespace.clone()).collect();
+        let topologies = snapshot.records(Kind::Topology);
+        let levels = topologies.flat_map(|it| if let Body::Topology(levels) = &it.body { &levels[..] } else { &[] });
+        let levels = levels.cloned().collect();
         let (standings, shapes) = Default::default();
-        Self { lifecycle: snapshot.lifecycle(), routes, by_name, by_cluster_queue, with_own_shapes, standings, shapes }
+        Self {
+            lifecycle: snapshot.lifecycle(),
+            routes,
+            by_name,
+            by_cluster_queue,
+            with_own_shapes,
+            levels,
+            standings,
+            shapes,
+        }
     }
 
     /// How it enters the line, or why it does not.
@@ -67,7 +81,7 @@ impl<'a> Intake<'a> {
             Some(shape) => shape.clone(),
             None => {
                 let local_queue = (standing.namespace.clone(), standing.local_queue.clone());
-                let waiting = self.lifecycle.entry_of(&stored(local_queue, workload_of(&job.demand)))?;
+                let waiting = self.lifecycle.entry_of(&stored(local_queue, workload_of(&job.demand, &self.levels)))?;
                 remember(&mut self.shapes, key, waiting.shape)
             }
         };
@@ -150,15 +164,32 @@ fn stored((namespace, queue): LocalQueue, workload: Workload) -> Stored<Workload
     Stored { meta: Meta { namespace, ..Meta::default() }, body: Workload { queue: Some(queue), ..workload } }
 }
 
-fn workload_of(demand: &Demand) -> Workload {
+/// A log may say `rack` for `example.org/rack`.
+fn spelt_out(span: &Span, levels: &BTreeSet<Name>) -> Span {
+    let mut span = span.clone();
+    if let Span::Required(level) | Span::Preferred(level) = &mut span
+        && !levels.contains(level)
+        && let Some(label) = levels.iter().find(|label| domain_noun(label).eq_ignore_ascii_case(level))
+    {
+        *level = label.clone();
+    }
+    span
+}
+
+fn workload_of(demand: &Demand, levels: &BTreeSet<Name>) -> Workload {
     let (pod_sets, defect) = match demand {
         Demand::PodSets { sets, defect } => (sets.clone(), defect.clone()),
-        Demand::Pods { count, requests } => {
+        Demand::Pods { count, requests, span } => {
             let name = Name::from("main");
             let requirements = Requirements { requests: requests.iter().cloned().collect(), ..Requirements::default() };
             let containers = vec![Container { name: name.clone(), requirements, ..Container::default() }];
             let size = PodSetSize { name, count: *count, min_count: None };
-            (Shared::new(vec![PodSet { size, pod: Pod { containers, ..Pod::default() }, ..PodSet::default() }]), None)
+            let arrangement = span.as_deref().map(|span| {
+                let request = Some(TopologyRequest { span: spelt_out(span, levels), slices: Vec::new() });
+                Shared::new(Arrangement { request, names_span: true, ..Arrangement::default() })
+            });
+            let pod = Pod { containers, ..Pod::default() };
+            (Shared::new(vec![PodSet { size, pod, arrangement, ..PodSet::default() }]), None)
         }
     };
     Workload { pod_sets, defect, ..Workload::default() }

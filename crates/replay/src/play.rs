@@ -9,12 +9,12 @@ use kuota_lifecycle::UsageHistory;
 use kuota_lifecycle::record::Kind;
 use kuota_snapshot::Snapshot;
 
-use crate::books::Books;
+use crate::books::{Books, Stretch};
 use crate::events::{Event, Events};
 use crate::intake::{Intake, Routes};
 use crate::progress::Progress;
-use crate::setup::{quotas, trees};
-use crate::shards::{Shards, Step, job_of};
+use crate::setup::{islands, quotas};
+use crate::shards::{Arrival, Shards, Step, job_of};
 use crate::troubles::Troubles;
 use crate::{Job, Queue, Run, Trouble};
 
@@ -60,6 +60,8 @@ struct Play<'s, 'a> {
     start: Timestamp,
     latest: u64,
     careers: Vec<Career>,
+    /// Of the running jobs that have been resized.
+    stretches: HashMap<usize, Vec<Stretch>>,
     /// By name.
     queues: Vec<(Name, Books)>,
     total: Books,
@@ -71,17 +73,21 @@ impl Stage<'_> {
         let start = jobs.first().map(|job| job.submitted).unwrap_or_default();
         let mut outset = intake.lifecycle.outset(start);
         outset.local_usages.iter_mut().for_each(|local| local.history = UsageHistory::blank(start));
-        let mut shards = Shards::new(&outset, trees(snapshot), self.stop_delay);
+        let mut shards = Shards::new(&outset, islands(snapshot), self.stop_delay);
         shards.set_provisioning(&intake.lifecycle.provisioning_rules(), self.provisioning_delay);
 
         let (mut play, mut not_queued) = (Play::new(self, name, snapshot, start), Troubles::default());
-        let mut now = start;
+        let (mut now, mut firsts) = (start, HashMap::new());
         for (index, job) in jobs.iter().enumerate() {
             match intake.waiting(job) {
                 Ok(waiting) => {
                     play.careers[index].queue = play.queues.partition_point(|(name, _)| *name < waiting.standing.queue);
                     let (run_time, limit, requeues) = (job.run_time, job.limit, job.sender.requeues);
-                    shards.submit(job.submitted, index, Submission { waiting, run_time, limit, requeues });
+                    let resizes = job.elastic.map(|id| *firsts.entry(id).or_insert(index)).filter(|it| *it != index);
+                    let submission = Submission { waiting, run_time, limit, requeues };
+                    let (queue, _) = &play.queues[play.careers[resizes.unwrap_or(index)].queue];
+                    shards.submit(queue, Arrival { at: job.submitted, job: index, submission, resizes });
+                    (0..STEPS_PER_JOB).filter(|_| resizes.is_some()).for_each(|_| play.stage.progress.step());
                 }
                 Err(reason) => {
                     not_queued.add(&reason, job);
@@ -116,7 +122,16 @@ impl<'s, 'a> Play<'s, 'a> {
             queues.push((name.clone(), books));
         }
         quotas(snapshot, Kind::Cohort).for_each(|(_, groups)| total.add_quotas(groups));
-        Self { careers: vec![Career::default(); stage.jobs.len()], stage, name, start, latest: 0, queues, total }
+        Self {
+            careers: vec![Career::default(); stage.jobs.len()],
+            stretches: HashMap::new(),
+            stage,
+            name,
+            start,
+            latest: 0,
+            queues,
+            total,
+        }
     }
 
     fn record(&mut self, Step { at, job: index, change, .. }: Step) {
@@ -141,6 +156,19 @@ impl<'s, 'a> Play<'s, 'a> {
                 self.enter(index, |books| books.hold(at, &assignment, 1));
                 self.tell(index, "reserved", Some(&assignment), None);
             }
+            (Change::Resized(new), Phase::Running(old) | Phase::Provisioning(old)) => {
+                if let Phase::Running(held) | Phase::Provisioning(held) = &mut career.phase {
+                    *held = new.clone();
+                }
+                if matches!(career.phase, Phase::Running(_)) {
+                    let ran = at - std::mem::replace(&mut career.since, at);
+                    self.stretches.entry(index).or_default().push((ran, old.clone()));
+                }
+                self.enter(index, |books| books.resized(at, &old, &new));
+                self.tell(index, "resized", Some(&new), None);
+            }
+            // That is the slice with which another job has grown.
+            (Change::Started(_), Phase::Absent) => {}
             (Change::Started(assignment), _) => {
                 career.waited += at - career.since;
                 (career.since, career.phase) = (at, Phase::Running(assignment.clone()));
@@ -151,7 +179,8 @@ impl<'s, 'a> Play<'s, 'a> {
             (Change::Stopped(ending), Phase::Running(assignment)) => {
                 let (ran, waited, is_over) = (at - career.since, career.waited, ending != Ending::Requeued);
                 (career.since, career.phase) = (at, if is_over { Phase::Absent } else { Phase::Waiting });
-                self.enter(index, |books| books.stopped(at, ran, &assignment, ending));
+                let earlier = self.stretches.remove(&index).unwrap_or_default();
+                self.enter(index, |books| books.stopped(at, (ran, &assignment), &earlier, ending));
                 if is_over {
                     self.enter(index, |books| books.waited(waited));
                     self.stage.progress.step();
@@ -164,7 +193,7 @@ impl<'s, 'a> Play<'s, 'a> {
                 };
                 self.tell(index, kind, None, None);
             }
-            (Change::Stopped(_), _) => {}
+            (Change::Resized(_) | Change::Stopped(_), _) => {}
         }
     }
 
@@ -194,7 +223,8 @@ impl<'s, 'a> Play<'s, 'a> {
 
     fn stuck(&self, intake: &mut Intake) -> Vec<Trouble> {
         let (mut stuck, mut reasons) = (Troubles::default(), HashMap::new());
-        let jobs = self.stage.jobs.iter().zip(&self.careers);
+        let last_sizes: HashMap<_, _> = self.stage.jobs.iter().filter_map(|job| Some((job.elastic?, job))).collect();
+        let jobs = self.stage.jobs.iter().map(|job| job.elastic.map_or(job, |id| last_sizes[&id])).zip(&self.careers);
         for (job, _) in jobs.filter(|(_, career)| matches!(career.phase, Phase::Waiting)) {
             let reason = reasons.entry((&job.sender, &job.demand)).or_insert_with(|| {
                 let waiting = intake.waiting(job).ok()?;

@@ -6,7 +6,10 @@ use anyhow::{anyhow, ensure};
 use kuota_engine::{Name, ResourceGroup};
 use kuota_lifecycle::record::{Body, Kind};
 use kuota_manifests::Manifest;
-use kuota_snapshot::{Snapshot, kind_of};
+use kuota_script::annotations;
+use kuota_script::nodes::{Node, lay_out};
+use kuota_snapshot::{Islands, Snapshot, kind_of};
+use serde_json::Value;
 
 /// Lays `manifests` over `snapshot`. Of two that define one object the later counts whole, rather than being merged.
 pub(crate) fn configure<'a>(
@@ -21,7 +24,7 @@ pub(crate) fn configure<'a>(
         let within = manifest.namespace().or(Some(namespace)).filter(|_| is_namespaced);
         latest.insert((kind, within, manifest.name()), manifest);
     }
-    for manifest in latest.into_values() {
+    for manifest in latest.values() {
         snapshot.apply(&manifest.object, namespace).map_err(|errors| {
             let place = errors.first().map_or(manifest.place(), |error| manifest.place_of(&error.path.to_string()));
             anyhow!(
@@ -31,8 +34,37 @@ pub(crate) fn configure<'a>(
             )
         })?;
     }
+    let mut nodes = Vec::new();
+    for flavor in latest.values().filter(|it| it.kind() == "ResourceFlavor") {
+        let fail = |problem| anyhow!("{}: {}: {problem}", flavor.place(), flavor.title());
+        let own = laid_out_nodes(&snapshot, &flavor.object).map_err(fail)?;
+        if !own.is_empty() {
+            snapshot.remove_nodes_of(flavor.name());
+        }
+        nodes.extend(own);
+    }
+    for node in nodes {
+        let mut object = node.object();
+        object["status"] = node.status("")["status"].take();
+        snapshot.apply(&object, "").map_err(|errors| anyhow!("Node {}: {errors:?}", node.name))?;
+    }
     ensure!(snapshot.records(Kind::ClusterQueue).next().is_some(), "there is no ClusterQueue to simulate");
     Ok(snapshot)
+}
+
+/// Those that the sandbox would give a flavor, if it has a layout.
+fn laid_out_nodes(snapshot: &Snapshot, flavor: &Value) -> Result<Vec<Node>, String> {
+    annotations::check(flavor)?;
+    let topology = snapshot.object(Kind::Topology, "", flavor["spec"]["topologyName"].as_str().unwrap_or_default());
+    let Some((topology, _)) = topology.zip(annotations::layout(flavor)?) else { return Ok(Vec::new()) };
+    let stored = |kind| {
+        snapshot
+            .records(kind)
+            .map(move |it| (kind, it))
+            .filter_map(|(kind, it)| snapshot.object(kind, "", &it.meta.name))
+    };
+    let whole = Node::for_flavor(flavor, stored(Kind::ClusterQueue).chain(stored(Kind::Cohort)));
+    lay_out(&whole, flavor, topology)
 }
 
 /// `None` for jobs, Workloads and whatever does not bear on queueing.
@@ -56,20 +88,13 @@ pub(crate) fn counted_resources(snapshot: &Snapshot) -> BTreeSet<Name> {
     groups.flat_map(|group| group.resources.iter().cloned()).chain(inputs).collect()
 }
 
-/// The ClusterQueues of each cohort tree. A cycle admits nothing, so it does no harm that it comes apart.
-pub(crate) fn trees(snapshot: &Snapshot) -> Vec<Vec<Name>> {
-    let parents = snapshot.records(Kind::Cohort).filter_map(|record| match &record.body {
-        Body::Cohort(cohort) => Some((&record.meta.name, cohort.spec.parent.as_ref()?)),
-        _ => None,
-    });
-    let parents: BTreeMap<_, _> = parents.collect();
-    let mut trees = BTreeMap::<_, Vec<_>>::new();
+/// The ClusterQueues of each island, in order of their first names.
+pub(crate) fn islands(snapshot: &Snapshot) -> Vec<Vec<Name>> {
+    let (islands, mut members) = (Islands::of_queues(snapshot), BTreeMap::<_, Vec<_>>::new());
     for record in snapshot.records(Kind::ClusterQueue) {
-        let Body::ClusterQueue(queue) = &record.body else { continue };
-        let above = std::iter::successors(queue.spec.cohort.as_ref(), |cohort| parents.get(cohort).copied());
-        let root = above.take(parents.len() + 1).last();
-        let key = root.map_or((Kind::ClusterQueue, &record.meta.name), |root| (Kind::Cohort, root));
-        trees.entry(key).or_default().push(record.meta.name.clone());
+        members.entry(islands.with(&record.meta.name)).or_default().push(record.meta.name.clone());
     }
-    trees.into_values().collect()
+    let mut members: Vec<_> = members.into_values().collect();
+    members.sort();
+    members
 }

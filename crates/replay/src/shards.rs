@@ -1,4 +1,4 @@
-//! No cohort tree bears on another, so groups of them run side by side, each in a forecast of its own.
+//! No island of queues bears on another, so groups of them run side by side, each in a forecast of its own.
 //!
 //! The groups do not depend on the number of cores, and neither does any result.
 
@@ -29,9 +29,17 @@ pub(crate) struct Step {
     after: Option<usize>,
 }
 
+pub(crate) struct Arrival {
+    pub at: Timestamp,
+    pub job: usize,
+    pub submission: Submission,
+    /// The job of which it is only another size.
+    pub resizes: Option<usize>,
+}
+
 struct Shard {
     forecast: Forecast,
-    arrivals: Vec<(Timestamp, usize, Submission)>,
+    arrivals: Vec<Arrival>,
     steps: Vec<Step>,
     is_idle: bool,
 }
@@ -46,12 +54,12 @@ pub(crate) fn job_of(uid: Uid) -> usize {
 }
 
 impl Shards {
-    /// `trees` has the ClusterQueues of each.
-    pub fn new(outset: &Outset, trees: Vec<Vec<Name>>, stop_delay: Duration) -> Self {
-        let count = trees.len().min(MOST_SHARDS);
-        let homes = (0..count).cycle().zip(trees);
+    /// `islands` has the ClusterQueues of each.
+    pub fn new(outset: &Outset, islands: Vec<Vec<Name>>, stop_delay: Duration) -> Self {
+        let count = islands.len().min(MOST_SHARDS);
+        let homes = (0..count).cycle().zip(islands);
         let homes: BTreeMap<_, _> =
-            homes.flat_map(|(home, tree)| tree.into_iter().map(move |queue| (queue, home))).collect();
+            homes.flat_map(|(home, island)| island.into_iter().map(move |queue| (queue, home))).collect();
         let shard = |own| {
             let mut outset = outset.clone();
             homes.iter().filter(|(_, home)| **home != own).for_each(|(queue, _)| outset.engine.remove_queue(queue));
@@ -68,8 +76,8 @@ impl Shards {
     }
 
     /// Jobs must come in order of time.
-    pub fn submit(&mut self, at: Timestamp, job: usize, submission: Submission) {
-        self.shards[self.homes[&submission.waiting.standing.queue]].arrivals.push((at, job, submission));
+    pub fn submit(&mut self, queue: &Name, arrival: Arrival) {
+        self.shards[self.homes[queue]].arrivals.push(arrival);
     }
 
     /// All that happens up to `until`, in order. No job that has been submitted may arrive later.
@@ -97,8 +105,12 @@ impl Shards {
 
 impl Shard {
     fn run_until(&mut self, until: Timestamp) {
-        for (at, job, submission) in std::mem::take(&mut self.arrivals) {
+        for Arrival { at, job, submission, resizes } in std::mem::take(&mut self.arrivals) {
             self.advance(at);
+            if let Some(first) = resizes {
+                self.forecast.resize(uid_of(first), uid_of(job), submission.waiting.shape, submission.run_time);
+                continue;
+            }
             self.steps.push(Step { at, job, change: None, after: Some(job) });
             self.forecast.submit(uid_of(job), submission);
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kuota_engine::{Name, Shared, Timestamp};
+use kuota_engine::{Name, Shared, Span, Timestamp};
 use kuota_lifecycle::record::PodSet;
 
 /// A time before this (in 1973) counts from the start of the simulation, and a later one is a date.
@@ -24,6 +24,8 @@ pub struct Job {
     pub limit: Option<Duration>,
     pub sender: Shared<Sender>,
     pub demand: Shared<Demand>,
+    /// Of those that share this number, the first is a job and the others are its later sizes.
+    pub elastic: Option<u32>,
 }
 
 /// What decides a job's queue and its place in line.
@@ -52,6 +54,7 @@ pub enum Demand {
     Pods {
         count: u32,
         requests: Vec<(Name, i128)>,
+        span: Option<Shared<Span>>,
     },
     PodSets {
         sets: Shared<Vec<PodSet>>,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use kuota_engine::{Shared, Timestamp};
+use kuota_jobs::Queueing;
 use kuota_lifecycle::record::{ClassReference, ConditionType, Ownership, Stored, Workload};
 use kuota_manifests::Manifest;
 use kuota_script::{FOREVER, Script, annotations};
@@ -13,6 +14,8 @@ use serde_json::{Value, json};
 
 use crate::trace::LeftOut;
 use crate::{Demand, Job, Priority, Sender, Trace};
+
+const HANDOVER: Duration = Duration::from_secs(2);
 
 /// Their pods restart unless their templates say otherwise.
 const SERVERS: [&str; 6] = ["Pod", "Deployment", "StatefulSet", "LeaderWorkerSet", "RayCluster", "RayService"];
@@ -27,6 +30,7 @@ pub(crate) fn add_manifests(
     let lifecycle = snapshot.lifecycle();
     let mut left_out = BTreeMap::<String, LeftOut>::new();
     let mut groups = BTreeMap::<(&str, String), Vec<&Manifest>>::new();
+    let mut elastic_jobs = BTreeMap::new();
     let mut add = |members: &[&Manifest], outcome: Result<Vec<Stored<Workload>>, NotQueued>| {
         let place = || format!("{}: {}", members[0].origin(), members[0].title());
         let why = match outcome {
@@ -35,7 +39,20 @@ pub(crate) fn add_manifests(
             }
             Ok(workloads) => {
                 let jobs = jobs_of(members, &workloads).map_err(|problem| anyhow!("{}: {problem}", place()))?;
-                trace.jobs.extend(jobs);
+                let next = trace.jobs.len() as u32;
+                let is_sliced = workloads.iter().any(|workload| workload.slice.is_some()) && is_named(members[0]);
+                let job = (members[0].kind().to_owned(), jobs.first().map(Job::full_name));
+                let pods =
+                    Vec::from_iter(workloads.iter().flat_map(|it| it.pod_sets.iter()).map(|set| set.pod.clone()));
+                let first = is_sliced.then(|| elastic_jobs.entry(job).or_insert_with(|| (next, pods.clone())));
+                if first.as_ref().is_some_and(|(_, own)| *own != pods) {
+                    return Err(anyhow!(
+                        "{}: the definitions of an elastic job may differ only in their sizes",
+                        place()
+                    ));
+                }
+                let elastic = first.map(|(id, _)| *id);
+                trace.jobs.extend(jobs.into_iter().map(|job| Job { elastic, ..job }));
                 return Ok(());
             }
             Err(NotQueued::NotAJob) => return Ok(()),
@@ -61,13 +78,18 @@ pub(crate) fn add_manifests(
     Ok(())
 }
 
-/// Objects with a `generateName` are all different.
+fn is_named(manifest: &Manifest) -> bool {
+    manifest.object["metadata"]["name"].is_string()
+}
+
+/// Objects with a `generateName` are all different, and an elastic job may have a definition for each time.
 fn last_definitions<'a>(manifests: &'a [Manifest], namespace: &'a str) -> Vec<&'a Manifest> {
     let mut seen = BTreeSet::new();
-    let mut is_new =
-        |it: &'a Manifest| seen.insert((it.group(), it.kind(), it.namespace().unwrap_or(namespace), it.name()));
-    let mut kept =
-        Vec::from_iter(manifests.iter().rev().filter(|&it| !it.object["metadata"]["name"].is_string() || is_new(it)));
+    let mut is_new = |it: &'a Manifest| {
+        let time = annotations::submit_after(&it.object).ok().flatten().filter(|_| Queueing::of(&it.object).elastic);
+        seen.insert((it.group(), it.kind(), it.namespace().unwrap_or(namespace), it.name(), time.unwrap_or_default()))
+    };
+    let mut kept = Vec::from_iter(manifests.iter().rev().filter(|&it| !is_named(it) || is_new(it)));
     kept.reverse();
     kept
 }
@@ -98,7 +120,7 @@ fn jobs_of(members: &[&Manifest], workloads: &[Stored<Workload>]) -> Result<Vec<
         let value = Some(workload.priority.value).filter(|_| workload.priority.class.is_none());
         let mut job = job_of(workload, value, members[0].kind() != "Pod", submitted, run_time);
         // A Workload's own name has a hash of a UID that is made up here.
-        if members.len() == 1 && workloads.len() == 1 && members[0].object["metadata"]["name"].is_string() {
+        if members.len() == 1 && workloads.len() == 1 && is_named(members[0]) {
             job.name = members[0].name().into();
         }
         job
@@ -136,23 +158,43 @@ pub(crate) fn add_history(snapshot: &Snapshot, trace: &mut Trace) {
     let mut workloads: Vec<_> = snapshot.workloads().collect();
     // The UID breaks ties in a line.
     workloads.sort_by_key(|workload| workload.meta.uid);
-    let mut unfinished = LeftOut::default();
+    let (mut unfinished, mut runs) = (LeftOut::default(), BTreeMap::new());
+    // The slices of an elastic job make one run.
+    let chain =
+        |workload: &Stored<Workload>| Some((workload.meta.namespace.clone(), workload.slice.as_ref()?.first.clone()));
+    let mut slices: Vec<_> =
+        workloads.iter().filter_map(|it| Some((run_of(it), chain(it)?, it.is_retired()))).collect();
+    slices.sort_by_key(|((admitted, _), ..)| std::cmp::Reverse(*admitted));
+    for ((admitted, finished), chain, is_retired) in slices {
+        let id = u32::MAX - runs.len() as u32;
+        let (_, start, _) = runs.entry(chain).or_insert((id, admitted, finished.filter(|_| !is_retired)));
+        // After a longer gap the job had been evicted, and began again.
+        if admitted.is_some() && finished.map(|at| at.plus(HANDOVER)) >= *start {
+            *start = admitted;
+        }
+    }
     for workload in workloads {
-        let [admitted, finished] =
-            [ConditionType::Admitted, ConditionType::Finished].map(|kind| workload.status.when_true(kind));
+        let run = chain(workload).and_then(|chain| runs.get(&chain));
+        let (admitted, finished) = run.map_or_else(|| run_of(workload), |(_, start, end)| (*start, *end));
         let Some((admitted, finished)) = admitted.zip(finished) else {
             unfinished.add(|| format!("Workload {}/{}", workload.meta.namespace, workload.meta.name));
             continue;
         };
         let is_pod = matches!(&workload.ownership, Ownership::Foreign { kind, .. } if *kind == "Pod");
-        let run_time = Some(finished.since.since(admitted.since));
+        let run_time = Some(finished.since(admitted));
         let mut job = job_of(workload, Some(workload.priority.value), !is_pod, workload.created_at, run_time);
         if let Ownership::Foreign { name, .. } = &workload.ownership {
             job.name = name.as_str().into();
         }
-        trace.jobs.push(job);
+        trace.jobs.push(Job { elastic: run.map(|(id, ..)| *id), ..job });
     }
     trace.warnings.extend(unfinished.warning("no run time is known without a run to the end"));
+}
+
+/// When it was admitted, and when it finished.
+fn run_of(workload: &Workload) -> (Option<Timestamp>, Option<Timestamp>) {
+    let since = |kind| workload.status.when_true(kind).map(|condition| condition.since);
+    (since(ConditionType::Admitted), since(ConditionType::Finished))
 }
 
 /// `value` is the priority if the configuration lacks the Workload's class.
@@ -181,5 +223,6 @@ fn job_of(
             requeues,
         }),
         demand: Shared::new(Demand::PodSets { sets: workload.pod_sets.clone(), defect: workload.defect.clone() }),
+        elastic: None,
     }
 }

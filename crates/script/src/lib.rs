@@ -1,7 +1,9 @@
-//! Internal to Kuota: when an object is submitted and how long its pods run, for the sandbox and for `simulate`.
+//! Internal to Kuota: when an object is submitted, how long its pods run and on which nodes, for the sandbox and for
+//! `simulate`.
 
 pub mod annotations;
 mod duration;
+pub mod nodes;
 mod object;
 mod script;
 

@@ -98,6 +98,9 @@ impl Walk {
             self.visit(&mut value).and_then(|()| self.visit_with(&[&name], &mut body))?;
             return Ok(bind(name, value, body));
         }
+        if library == Some("lists") && called.func_name == "range" {
+            return Err("lists.range is not supported, as nothing would bound its size".to_owned());
+        }
         let is_of_library = library.is_some_and(|name| LIBRARIES.contains(&name));
         let target = called.target.as_deref_mut().filter(|_| !is_of_library);
         target.into_iter().chain(&mut called.args).try_for_each(|part| self.visit(part))?;

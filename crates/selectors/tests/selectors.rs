@@ -57,6 +57,7 @@ fn what_cannot_be_judged_says_why() {
         ("[1].all(x, true) && x == 1", "no variable x"),
         ("device.model == 'a'", "a device has no model"),
         ("device.driver = 'a'", "at 1:15"),
+        ("lists.range(9000000000).size() > 0", "lists.range is not supported"),
         ("cel.bind(1, 2)", "cel.bind takes"),
         ("Thing{size: 1} == 1", "cannot make objects"),
         (&format!("{list}.all(a, {list}.all(b, {list}.all(c, true)))"), "more than 4096 turns"),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::merge::{LAST_APPLIED, merge};
 use crate::snapshot::NAME_LABEL;
-use crate::{Snapshot, devices};
+use crate::{Snapshot, devices, nodes};
 
 /// What became of a manifest. [`Snapshot::object`] has the result.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +27,7 @@ pub struct Applied {
 pub fn kind_of(manifest: &Value) -> Option<Kind> {
     Some(match (group_of(manifest), manifest["kind"].as_str()?) {
         ("", "Namespace") => Kind::Namespace,
+        ("", "Node") => Kind::Node,
         ("", "LimitRange") => Kind::LimitRange,
         ("node.k8s.io", "RuntimeClass") => Kind::RuntimeClass,
         ("resource.k8s.io", _) if manifest["apiVersion"] != devices::API_VERSION => return None,
@@ -72,6 +73,9 @@ impl Snapshot {
     pub fn apply(&mut self, manifest: &Value, namespace: &str) -> Result<Option<Applied>, Vec<FieldError>> {
         let Some(kind) = kind_of(manifest) else { return Ok(None) };
         let mut wanted = manifest.clone();
+        if kind == Kind::Node {
+            nodes::allocate_capacity(&mut wanted);
+        }
         self.name_manifest(&mut wanted, is_namespaced(kind).then_some(namespace)).map_err(|error| vec![error])?;
         let [namespace, name] = ["namespace", "name"].map(|field| Name::from(text(&wanted["metadata"][field])));
         if kind == Kind::Workload && self.workloads.contains_key(&(namespace.clone(), name.clone())) {
@@ -149,7 +153,7 @@ impl Snapshot {
                 let now = jiff::Timestamp::from_second(self.now.seconds()).unwrap_or_default();
                 object["metadata"]["creationTimestamp"] = now.to_string().into();
             }
-            Kind::Workload => {}
+            Kind::Workload | Kind::Node => {}
             Kind::Check => object["status"] = json!({"conditions": [{"type": "Active", "status": "True"}]}),
             _ => object["status"] = json!({}),
         }
@@ -163,6 +167,9 @@ fn apply_built_in_defaults(kind: Kind, object: &mut Value) {
     if kind == Kind::Namespace {
         let label = json!({"metadata": {"labels": {NAME_LABEL: object["metadata"]["name"]}}});
         merge(object, &Value::Null, &label);
+    }
+    if kind == Kind::Node {
+        nodes::apply_defaults(object);
     }
     if kind == Kind::ClaimTemplate {
         devices::apply_defaults(object);
@@ -191,7 +198,10 @@ fn updated(stored: &Value, wanted: &Value) -> Result<Value, FieldError> {
     for field in ["uid", "resourceVersion", "deletionTimestamp"] {
         object["metadata"][field] = stored["metadata"][field].clone();
     }
-    object["status"] = stored["status"].clone();
+    // To ask what other machines would do, a Node's manifest may give its capacity.
+    if stored["kind"] != "Node" {
+        object["status"] = stored["status"].clone();
+    }
     Ok(object)
 }
 

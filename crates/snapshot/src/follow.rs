@@ -16,7 +16,8 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::apply::text;
 use crate::list::{Collection, Failure, malformed};
-use crate::{Error, Notice, Reading, Snapshot, Topic, system_time};
+use crate::nodes::{self, ROOM_ASSUMED};
+use crate::{Error, Nodes, Notice, Reading, Snapshot, Topic, system_time};
 
 const WATCH_SECONDS: &str = "300";
 /// The server ends each watch, so one that is silent for longer is dead.
@@ -32,7 +33,9 @@ pub struct Follower {
     updates: mpsc::Receiver<(Kind, Update)>,
     /// Why each of these kinds is not being followed.
     troubles: BTreeMap<Kind, String>,
-    _watches: JoinSet<()>,
+    watches: JoinSet<()>,
+    /// Those of nodes and pods, until a flavor has a topology.
+    dormant: Vec<Watch>,
 }
 
 enum Update {
@@ -52,13 +55,16 @@ struct Event<'a> {
 impl Follower {
     /// The Configuration is read only once.
     pub async fn start(client: &kube::Client, reading: Reading) -> Result<Self, Error> {
+        let may_need_nodes = reading.nodes != Nodes::Never && reading.namespace.is_none();
         let (snapshot, collections) = Snapshot::read_collections(client, reading).await?;
         let (sender, updates) = mpsc::channel(MOST_UPDATES_WAITING);
-        let watch = |collection| {
-            Watch { client: client.clone(), collection, blank: snapshot.blank(), updates: sender.clone() }.run()
-        };
-        let watches = collections.into_iter().map(watch).collect();
-        Ok(Self { lasting: snapshot.notices.len(), snapshot, updates, troubles: BTreeMap::new(), _watches: watches })
+        let watch =
+            |collection| Watch { client: client.clone(), collection, blank: snapshot.blank(), updates: sender.clone() };
+        let watches = collections.into_iter().map(|collection| watch(collection).run()).collect();
+        let is_dormant = |kind: &Kind| may_need_nodes && snapshot.lacks(*kind) && !snapshot.missed.contains(kind);
+        let dormant = nodes::KINDS.into_iter().filter(is_dormant);
+        let dormant = dormant.map(|kind| watch(Collection::new(&snapshot.catalog, kind, None))).collect();
+        Ok(Self { lasting: snapshot.notices.len(), snapshot, updates, troubles: BTreeMap::new(), watches, dormant })
     }
 
     /// With every change that has arrived.
@@ -69,7 +75,14 @@ impl Follower {
         self.snapshot.now = system_time();
         self.snapshot.notices.truncate(self.lasting);
         self.snapshot.add_remarks();
-        if let Some(trouble) = self.troubles.values().next() {
+        let is_unread = |kind: &Kind| nodes::KINDS.contains(kind) && self.snapshot.lacks(*kind);
+        let [unread, stale] = [true, false].map(|it| self.troubles.iter().find(|(kind, _)| is_unread(kind) == it));
+        if let Some((_, trouble)) = unread {
+            self.snapshot
+                .notices
+                .push(Notice { topic: Topic::Unread, message: format!("{trouble}, so {ROOM_ASSUMED}") });
+        }
+        if let Some((_, trouble)) = stale {
             let message = format!("this may be out of date, as the cluster cannot be watched: {trouble}");
             self.snapshot.notices.push(Notice { topic: Topic::Stale, message });
         }
@@ -89,9 +102,15 @@ impl Follower {
         match update {
             Update::Put(object) => snapshot.put_stored(kind, object),
             Update::Removed { namespace, name } => snapshot.remove(kind, namespace, name),
-            Update::Listed(listed) => snapshot.replace_all(kind, *listed),
+            Update::Listed(listed) => {
+                snapshot.unread.retain(|own| *own != kind || !nodes::KINDS.contains(own));
+                snapshot.replace_all(kind, *listed);
+            }
             Update::Trouble(Some(trouble)) => _ = self.troubles.entry(kind).or_insert(trouble),
             Update::Trouble(None) => _ = self.troubles.remove(&kind),
+        }
+        if kind == Kind::Flavor && snapshot.wants_nodes(Nodes::IfNeeded) {
+            self.dormant.drain(..).for_each(|watch| _ = self.watches.spawn(watch.run()));
         }
     }
 }
@@ -106,7 +125,7 @@ struct Watch {
 
 impl Watch {
     async fn run(mut self) {
-        let (mut pause, mut must_list) = (SHORTEST_PAUSE, false);
+        let (mut pause, mut must_list) = (SHORTEST_PAUSE, self.collection.version.is_empty());
         loop {
             let (mut outcome, begun) = (Ok(()), Instant::now());
             if must_list {

@@ -24,9 +24,7 @@ impl Snapshot {
                 let selectors = queues().filter_map(|queue| queue.spec.namespace_selector.as_ref());
                 selectors.flat_map(|selector| &selector.0).any(|requirement| requirement.key != NAME_LABEL)
             }
-            Kind::Topology => {
-                self.records(Kind::Flavor).any(|it| matches!(&it.body, Body::Flavor(it) if it.spec.topology.is_some()))
-            }
+            Kind::Topology | Kind::Node | Kind::Pod => self.topology_flavors().next().is_some(),
             _ => false,
         };
         self.unread.iter().rev().find(is_vital).map(|kind| self.catalog.resource(*kind).plural)

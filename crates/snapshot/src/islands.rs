@@ -1,6 +1,6 @@
 //! Which queues bear on each other. An island is a cohort tree, or several that something links.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use kuota_engine::Name;
@@ -14,6 +14,9 @@ pub struct Island(pub(crate) u64);
 
 /// A ClusterQueue or a cohort, which need not exist. Those that share a name count as linked.
 type Member<'a> = &'a str;
+
+/// What links all queues that place pods, since they may want the same nodes. No queue can have this name.
+pub(crate) const NODES: Member<'_> = "/nodes";
 
 pub struct Islands<'a> {
     /// Each leads to a lesser member of its island, and so in the end to the least.
@@ -33,6 +36,7 @@ impl<'a> Islands<'a> {
             islands.is_all_one |= pods_ready.is_some_and(|it| it.block_admission);
             let kinds = [Kind::Cohort, Kind::ClusterQueue, Kind::LocalQueue];
             kinds.into_iter().flat_map(|kind| snapshot.records(kind)).for_each(|record| islands.add(record));
+            islands.link_placing_queues(snapshot);
             // A LocalQueue can be made anew for another ClusterQueue, to which its evicted workloads then go.
             for workload in snapshot.workloads() {
                 if let Some(admission) = &workload.status.admission
@@ -43,6 +47,11 @@ impl<'a> Islands<'a> {
             }
         }
         islands
+    }
+
+    /// As if pods were ready at once, so that `blockAdmission` links nothing.
+    pub fn of_queues(snapshot: &'a Snapshot) -> Self {
+        Self { is_all_one: false, ..Self::of(&[snapshot]) }
     }
 
     /// That of a ClusterQueue or a cohort.
@@ -73,6 +82,22 @@ impl<'a> Islands<'a> {
             _ => None,
         };
         above.into_iter().for_each(|above| self.link(&meta.name, above));
+    }
+
+    fn link_placing_queues(&mut self, snapshot: &'a Snapshot) {
+        let flavors: BTreeSet<&Name> = snapshot.topology_flavors().map(|(name, _)| name).collect();
+        if flavors.is_empty() {
+            return;
+        }
+        for Record { meta, body } in snapshot.records(Kind::ClusterQueue) {
+            if matches!(body, Body::ClusterQueue(queue) if queue.flavors().any(|it| flavors.contains(it))) {
+                self.link(&meta.name, NODES);
+            }
+        }
+        let admissions = snapshot.workloads().filter_map(|workload| workload.status.reservation());
+        for admission in admissions.filter(|it| it.pod_sets.iter().any(|set| set.placement.is_some())) {
+            self.link(&admission.queue, NODES);
+        }
     }
 
     fn link(&mut self, one: Member<'a>, other: Member<'a>) {

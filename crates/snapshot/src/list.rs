@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 use crate::apply::is_namespaced;
 
 const PAGE_SIZE: &str = "500";
+const PODS_ON_NODES: &str = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed";
 const DEADLINE: Duration = Duration::from_secs(60);
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
@@ -86,13 +87,14 @@ impl Collection {
     }
 
     pub fn path(&self, query: &[(&str, &str)]) -> String {
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+        let selector = (self.kind == Kind::Pod).then_some(&("fieldSelector", PODS_ON_NODES));
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query.iter().chain(selector)).finish();
         format!("{}?{query}", self.resource.collection_path(&self.namespace))
     }
 
     pub fn decode(&self, catalog: &Catalog, item: &RawValue) -> Result<Value, Failure> {
         let mut object = match self.kind {
-            Kind::Workload => catalog.skim(self.kind, item.get().as_bytes()),
+            Kind::Workload | Kind::Node | Kind::Pod => catalog.skim(self.kind, item.get().as_bytes()),
             _ => kuota_records::parse_object(item.get().as_bytes()),
         }
         .map_err(malformed)?;

@@ -7,7 +7,8 @@ use kuota_api::config::Configuration;
 use kuota_lifecycle::record::{Body, Kind};
 
 use crate::list::{Collection, Failure};
-use crate::{Snapshot, Topic, system_time};
+use crate::nodes::{self, ROOM_ASSUMED};
+use crate::{Nodes, Snapshot, Topic, system_time};
 
 /// Fair sharing with the strategies that Kueue's documentation starts from.
 const FAIR_SHARING: &str = "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n\
@@ -21,6 +22,7 @@ pub struct Reading {
     pub without_workloads: bool,
     /// Reads only this namespace's LocalQueues and Workloads, and does without ClusterQueues if it must.
     pub namespace: Option<String>,
+    pub nodes: Nodes,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -59,20 +61,13 @@ impl Snapshot {
         };
         let only = reading.namespace.as_deref();
         let kinds = catalog.watched().chain(snapshot.device_kinds().iter().copied());
-        let mut collections: Vec<_> =
-            kinds.filter(is_wanted).map(|kind| Collection::new(&catalog, kind, only)).collect();
-        let shared = Mutex::new(&mut snapshot);
-        let lists = collections.iter_mut().map(|collection| {
-            let (kind, shared) = (collection.kind, &shared);
-            collection.list(client, &catalog, move |object| {
-                shared.lock().unwrap_or_else(PoisonError::into_inner).put_stored(kind, object);
-            })
-        });
-        let outcomes = join_all(lists).await;
-        for (collection, outcome) in collections.iter().zip(outcomes) {
-            outcome.or_else(|failure| snapshot.do_without(collection, failure, only.is_some()))?;
+        let mut collections = snapshot.list_all(client, kinds.filter(is_wanted).collect(), only).await?;
+        if only.is_none() && snapshot.wants_nodes(reading.nodes) {
+            collections.extend(snapshot.list_all(client, nodes::KINDS.into(), None).await?);
+        } else {
+            snapshot.unread.extend(nodes::KINDS);
         }
-        collections.retain(|collection| !collection.version.is_empty() && !snapshot.lacks(collection.kind));
+        snapshot.is_live = true;
         snapshot.unread.extend(collections.iter().filter(|it| !it.namespace.is_empty()).map(|it| it.kind));
         snapshot.unread.extend(reading.without_workloads.then_some(Kind::Workload));
         // They are not worth a watch.
@@ -82,6 +77,30 @@ impl Snapshot {
         }
         snapshot.now = system_time();
         Ok((snapshot, collections))
+    }
+
+    /// Returns the collections that could be read.
+    async fn list_all(
+        &mut self,
+        client: &kube::Client,
+        kinds: Vec<Kind>,
+        only: Option<&str>,
+    ) -> Result<Vec<Collection>, Error> {
+        let catalog = self.catalog.clone();
+        let mut collections: Vec<_> = kinds.into_iter().map(|kind| Collection::new(&catalog, kind, only)).collect();
+        let shared = Mutex::new(&mut *self);
+        let lists = collections.iter_mut().map(|collection| {
+            let (kind, shared) = (collection.kind, &shared);
+            collection.list(client, &catalog, move |object| {
+                shared.lock().unwrap_or_else(PoisonError::into_inner).put_stored(kind, object);
+            })
+        });
+        let outcomes = join_all(lists).await;
+        for (collection, outcome) in collections.iter().zip(outcomes) {
+            outcome.or_else(|failure| self.do_without(collection, failure, only.is_some()))?;
+        }
+        collections.retain(|collection| !collection.version.is_empty() && !self.lacks(collection.kind));
+        Ok(collections)
     }
 
     /// An empty snapshot, and why its Configuration is only the default if it is.
@@ -138,6 +157,7 @@ impl Snapshot {
             }
             (Kind::DeviceClass, _) if !self.maps_devices() => return Ok(()),
             (Kind::Namespace, _) => "only their names are known to selectors",
+            (Kind::Node | Kind::Pod, _) => ROOM_ASSUMED,
             (Kind::Workload, _) => "what runs and waits is not known",
             _ => "they are taken not to exist",
         };

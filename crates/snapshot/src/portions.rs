@@ -8,6 +8,7 @@ use kuota_engine::{Name, Timestamp};
 use kuota_lifecycle::record::{Body, Kind, Stored, Workload};
 
 use crate::devices::has_claims;
+use crate::islands::NODES;
 use crate::snapshot::Object;
 use crate::{Island, Islands, Snapshot};
 
@@ -22,6 +23,8 @@ pub struct Division {
     pub portions: Vec<Portion>,
     /// For each of [`Snapshot::workloads`], the position of its portion.
     pub of_workloads: Vec<usize>,
+    /// The position of the one that has the nodes.
+    pub of_nodes: usize,
 }
 
 impl PartialEq for Portion {
@@ -46,7 +49,7 @@ impl Snapshot {
     pub fn divide(&self, count: NonZeroUsize) -> Division {
         let islands = Islands::of(&[self]);
         let position = |island: Island| island.0 as usize % count;
-        let mut portions = vec![Portion::default(); count.get()];
+        let (mut portions, of_nodes) = (vec![Portion::default(); count.get()], position(islands.with(NODES)));
         // For each portion its namespaces, and whether a workload there names a LocalQueue that is missing.
         let mut namespaces = vec![BTreeMap::<&Name, bool>::new(); count.get()];
         for ((kind, namespace, name), object) in &self.objects {
@@ -59,6 +62,7 @@ impl Snapshot {
                     portions[at].objects.push(object.clone());
                     namespaces[at].entry(namespace).or_default();
                 }
+                (Kind::Node | Kind::Pod, _) => portions[of_nodes].objects.push(object.clone()),
                 (Kind::ClaimTemplate | Kind::DeviceSlice, _) => {}
                 (Kind::Namespace | Kind::LimitRange | Kind::LocalQueue, _) => {}
                 _ => portions.iter_mut().for_each(|portion| portion.objects.push(object.clone())),
@@ -84,7 +88,7 @@ impl Snapshot {
                 portion.objects.extend(self.within(Kind::DeviceSlice, &Name::default()).cloned());
             }
         }
-        Division { portions, of_workloads }
+        Division { portions, of_workloads, of_nodes }
     }
 
     /// It answers for the portion's queues and workloads as the whole does.
@@ -95,6 +99,7 @@ impl Snapshot {
         narrowed.workloads = portion.workloads.iter().map(keyed).collect();
         narrowed.unread.clone_from(&self.unread);
         narrowed.missed.clone_from(&self.missed);
+        narrowed.is_live = self.is_live;
         narrowed
     }
 

@@ -89,7 +89,7 @@ mod tests {
     fn a_remark_lasts_as_long_as_its_cause() {
         let flavor = json!({"name": "a", "resources": [{"name": "cpu", "nominalQuota": "plenty"}]});
         let causes = [
-            (Kind::Flavor, json!({"topologyName": "racks"}), "(resourceflavors one)"),
+            (Kind::Check, json!({"controllerName": "kueue.x-k8s.io/multikueue"}), "(admissionchecks one)"),
             (Kind::Cohort, json!({"resourceGroups": [{"flavors": [flavor]}]}), "Cohort one cannot be read"),
         ];
         let empty = Snapshot::empty(Default::default(), Default::default());

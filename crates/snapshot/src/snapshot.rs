@@ -13,7 +13,7 @@ use kuota_lifecycle::record::{
 use kuota_records::Catalog;
 use serde_json::Value;
 
-use crate::{Notice, Topic};
+use crate::{Notice, Topic, nodes};
 
 pub(crate) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
@@ -49,6 +49,8 @@ pub struct Snapshot {
     pub(crate) unread: BTreeSet<Kind>,
     /// Those whose list was forbidden or not served.
     pub(crate) missed: Vec<Kind>,
+    /// It was read from a cluster, so a flavor that has no nodes here has none.
+    pub(crate) is_live: bool,
     uids_made: u128,
 }
 
@@ -78,6 +80,7 @@ impl Snapshot {
             unmodelled: BTreeMap::new(),
             unread: BTreeSet::new(),
             missed: Vec::new(),
+            is_live: false,
             uids_made: 0,
         }
     }
@@ -100,7 +103,7 @@ impl Snapshot {
         self.unread.contains(&kind)
     }
 
-    /// An object of any kind but Workload, in `v1beta2`. The namespace of a cluster-scoped one is empty.
+    /// An object of any kind but Workload and Pod, in `v1beta2`. The namespace of a cluster-scoped one is empty.
     pub fn object(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Value> {
         self.objects.get(&(kind, namespace.into(), name.into())).map(|object| &object.stored)
     }
@@ -144,6 +147,7 @@ impl Snapshot {
     pub fn lifecycle(&self) -> Lifecycle {
         let mut lifecycle = Lifecycle::new(kuota_records::settings(&self.config));
         self.end_device_lists(&mut lifecycle);
+        self.end_node_lists(&mut lifecycle);
         self.implied_namespaces().for_each(|record| lifecycle.changed(record));
         self.objects.values().for_each(|object| lifecycle.changed(object.record.clone()));
         for Stored { meta, body } in self.workloads().cloned() {
@@ -156,7 +160,7 @@ impl Snapshot {
 
     /// Those that hold something, and are not known themselves.
     fn implied_namespaces(&self) -> impl Iterator<Item = Record> {
-        let of_objects = self.objects.keys().map(|(_, namespace, _)| namespace);
+        let of_objects = self.objects.keys().filter(|(kind, ..)| *kind != Kind::Pod).map(|(_, namespace, _)| namespace);
         let named: BTreeSet<&Name> = of_objects.chain(self.workloads.keys().map(|(namespace, _)| namespace)).collect();
         let is_implied = |name: &&Name| !name.is_empty() && self.object(Kind::Namespace, "", name).is_none();
         named.into_iter().filter(is_implied).map(|name| Record {
@@ -196,8 +200,17 @@ impl Snapshot {
         {
             spec.remove("devices");
         }
-        let object = Object { record, stored: object };
-        self.objects.insert(object.key(), Arc::new(object));
+        let object = Object { record, stored: if kind == Kind::Pod { Value::Null } else { object } };
+        if matches!(&object.record.body, Body::LivePod(pod) if pod.lodging().is_none()) {
+            self.objects.remove(&object.key());
+        } else if !(nodes::KINDS.contains(&kind) && self.has_like(&object)) {
+            self.objects.insert(object.key(), Arc::new(object));
+        }
+    }
+
+    /// Nodes and pods change all the time, mostly in ways that no answer depends on.
+    fn has_like(&self, object: &Object) -> bool {
+        self.objects.get(&object.key()).is_some_and(|old| old.record.body == object.record.body)
     }
 
     pub(crate) fn workload_record(&self, object: &Value) -> Option<Stored<Workload>> {

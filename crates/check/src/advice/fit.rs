@@ -25,6 +25,10 @@ impl<'a> Fit<'a> {
         Self { lifecycle: world.snapshot.lifecycle(), groups: BTreeMap::new() }
     }
 
+    pub fn charts(&self) -> Vec<kuota_engine::Chart> {
+        self.lifecycle.engine().charts()
+    }
+
     /// Why the job or Workload `object`, which was read from `manifest`, can never start.
     pub fn check(
         &mut self,

@@ -7,6 +7,7 @@ pub(crate) mod labels;
 pub(crate) mod policies;
 pub(crate) mod provisioning;
 pub(crate) mod references;
+pub(crate) mod topology;
 pub(crate) mod units;
 
 use kuota_api::validation::Path;

@@ -83,7 +83,6 @@ pub(crate) fn check_selector(object: &Value, faults: &mut Faults) {
 
 pub(crate) fn check_implemented(object: &Value, faults: &mut Faults) {
     let (plural, path, effect) = match text(&object["kind"]) {
-        "ResourceFlavor" => ("resourceflavors", "spec.topologyName", "this flavor admits by quota alone"),
         "AdmissionCheck" => ("admissionchecks", "spec.controllerName", "a ClusterQueue with this check starts no job"),
         _ => return,
     };

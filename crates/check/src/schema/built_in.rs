@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::batch::v1::{CronJob, Job};
-use k8s_openapi::api::core::v1::{LimitRange, Namespace, Pod, PodTemplateSpec};
+use k8s_openapi::api::core::v1::{LimitRange, Namespace, Node, Pod, PodTemplateSpec};
 use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::api::resource::v1::{DeviceClass, ResourceClaimTemplate, ResourceSlice};
 use k8s_openapi::api::scheduling::v1::PriorityClass;
@@ -15,13 +15,14 @@ use super::probe::schema_of;
 type Make = fn() -> Value;
 
 /// Each is served as `v1` only.
-const KINDS: [(&str, &str, Make); 12] = [
+const KINDS: [(&str, &str, Make); 13] = [
     ("batch", "Job", schema_of::<Job>),
     ("batch", "CronJob", schema_of::<CronJob>),
     ("apps", "Deployment", schema_of::<Deployment>),
     ("apps", "StatefulSet", schema_of::<StatefulSet>),
     ("", "Pod", schema_of::<Pod>),
     ("", "Namespace", schema_of::<Namespace>),
+    ("", "Node", schema_of::<Node>),
     ("", "LimitRange", schema_of::<LimitRange>),
     ("node.k8s.io", "RuntimeClass", schema_of::<RuntimeClass>),
     ("resource.k8s.io", "DeviceClass", schema_of::<DeviceClass>),

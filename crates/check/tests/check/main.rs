@@ -2,11 +2,13 @@
 
 mod configuration;
 mod devices;
+mod elastic;
 mod fuzz;
 mod jobs;
 mod output;
 mod provisioning;
 mod queues;
+mod topology;
 mod warnings;
 
 use kuota_check::{Basis, Report, check};

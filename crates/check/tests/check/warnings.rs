@@ -9,11 +9,7 @@ fn a_missing_object_comes_with_the_nearest_name() {
         cluster_queue("a", "admissionChecksStrategy: {admissionChecks: [{name: budget}]} #! missing-admission-check"),
         v1beta1(&cluster_queue("a", "admissionChecks:\n  - budget #! missing-admission-check")),
         object("LocalQueue", "a", "\nspec: {clusterQueue: reserch} #! missing-cluster-queue \"research\"?"),
-        object(
-            "ResourceFlavor",
-            "a",
-            "\nspec: {nodeLabels: {a: b}, topologyName: racks} #! missing-topology #! not-implemented",
-        ),
+        object("ResourceFlavor", "a", "\nspec: {nodeLabels: {a: b}, topologyName: racks} #! missing-topology"),
         job("labels: {kueue.x-k8s.io/queue-name: mian} #! missing-local-queue \"main\"?", ["", "", ONE_CPU]),
         job(
             &IN_MAIN.replace('}', ", kueue.x-k8s.io/priority-class: urgnet} #! missing-priority-class \"urgent\"?"),

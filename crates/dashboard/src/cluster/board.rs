@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use kuota_engine::Name;
+use kuota_engine::{Chart, Name};
 use kuota_lifecycle::record::{Body, Kind, LocalQueue, Stored, Workload};
 use kuota_snapshot::{Division, Snapshot};
 
@@ -30,6 +30,8 @@ pub struct Board {
     /// The plural of a kind that could not be read in full, and that the engine needs.
     pub gap: Option<String>,
     panels: Vec<Arc<Panel>>,
+    /// The position of the panel that has the nodes.
+    of_nodes: usize,
     /// Positions in `nodes`, by name and whether it is a cohort.
     positions: HashMap<(String, bool), usize>,
 }
@@ -48,7 +50,7 @@ impl Board {
         let ground = Ground { edition, snapshot: &snapshot, is_whole: gap.is_none(), places: places.as_ref() };
         // Places from the controller change with work that is not in the snapshot.
         let last = last.filter(|last| last.gap == gap && places.is_none());
-        let Division { portions, of_workloads } = snapshot.divide(panels);
+        let Division { portions, of_workloads, of_nodes } = snapshot.divide(panels);
         let panel = |(at, portion)| {
             let kept: Option<&Arc<Panel>> = last.and_then(|last| last.panels.get(at));
             let kept = kept.filter(|kept| kept.holds_for(&portion, snapshot.now()));
@@ -65,7 +67,7 @@ impl Board {
         let namespaces = rows.chunk_by(|left, right| left.namespace() == right.namespace());
         let namespaces = namespaces.map(|rows| rows[0].namespace()).chain(locals.keys().map(|(it, _)| it));
         let namespaces = namespaces.chain(&only).cloned().collect();
-        Self { built, snapshot, rows, nodes, locals, namespaces, only, gap, panels, positions }
+        Self { built, snapshot, rows, nodes, locals, namespaces, only, gap, panels, of_nodes, positions }
     }
 
     /// Whether it holds all that the engine needs to speak for the controller.
@@ -92,6 +94,12 @@ impl Board {
         let nodes = self.nodes.get(*self.positions.get(&(name.to_owned(), true))?..)?;
         let depth = nodes.first()?.member.depth;
         Some(&nodes[..=nodes[1..].iter().take_while(|node| node.member.depth > depth).count()])
+    }
+
+    /// `None` if the flavor has no topology, or its nodes are not known.
+    pub fn chart(&self, flavor: &str) -> Option<&Chart> {
+        let is_known = ![Kind::Node, Kind::Pod].into_iter().any(|kind| self.snapshot.lacks(kind));
+        self.panels[self.of_nodes].charts().iter().find(|chart| is_known && chart.flavor == flavor)
     }
 
     pub fn panel_of(&self, row: &Row) -> &Panel {

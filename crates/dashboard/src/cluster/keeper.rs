@@ -72,7 +72,7 @@ impl Keeper {
     async fn start(&self) -> Result<(Follower, Option<Name>), Error> {
         let only = self.only_namespace().await?;
         let namespace = only.as_ref().map(Name::to_string);
-        let reading = Reading { config: self.config.clone(), namespace, without_workloads: false };
+        let reading = Reading { config: self.config.clone(), namespace, ..Reading::default() };
         let mut follower = Follower::start(self.api.client(), reading).await?;
         let snapshot = follower.snapshot();
         if self.owner.is_none() {

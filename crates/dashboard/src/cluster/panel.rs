@@ -1,9 +1,9 @@
 //! The part of a board that is about some cohort trees. It serves later boards too, until something in it changes.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use kuota_engine::{Name, Timestamp};
+use kuota_engine::{Chart, Name, Timestamp};
 use kuota_lifecycle::record::{Body, ClusterQueue, ConditionType, Kind, LocalQueue, Stored, Workload};
 use kuota_lifecycle::{Lifecycle, LineOf};
 use kuota_overview::top::{Member, MemberKind, members};
@@ -20,6 +20,7 @@ pub struct Panel {
     pub(super) rows: Vec<Arc<Row>>,
     /// Depth first.
     pub(super) nodes: Vec<Node>,
+    charts: OnceLock<Vec<Chart>>,
     portion: Portion,
     lapses: Option<Timestamp>,
 }
@@ -67,7 +68,11 @@ impl Panel {
         };
         let rows = snapshot.workloads().map(row).collect();
         let lapses = snapshot.lapses_at();
-        Self { edition: ground.edition, lifecycle, rows, nodes, portion, lapses }
+        Self { edition: ground.edition, lifecycle, rows, nodes, charts: OnceLock::new(), portion, lapses }
+    }
+
+    pub(super) fn charts(&self) -> &[Chart] {
+        self.charts.get_or_init(|| self.lifecycle.engine().charts())
     }
 
     pub(super) fn holds_for(&self, portion: &Portion, now: Timestamp) -> bool {

@@ -11,6 +11,7 @@ use kuota_overview::top::Quota;
 use maud::{Markup, html};
 use serde_json::Value;
 
+use super::topology;
 use crate::access::Right;
 use crate::cluster::{Node, reads};
 use crate::trouble::Trouble;
@@ -113,6 +114,7 @@ pub async fn show(visit: &Visit, name: &Name) -> Result<Page, Trouble> {
             ("Used", html! { @if let Some(totals) = &totals { (resources(&totals.used)) } }),
             ("Quota", html! { @if let Some(totals) = &totals { (resources(&totals.nominal)) } }),
         ]))
+        @if flavor.spec.topology.is_some() { (topology::show(visit, name, &nodes)) }
         (card("queues", "Queues", legend(), queues(visit, name)))
         (card("nodes", "Nodes", "", found(&nodes, "Reading its nodes", |nodes| node_table(visit, nodes))))
         @if let Some(object) = visit.board.snapshot.object(Kind::Flavor, "", name) { (yaml(object)) }

@@ -8,6 +8,7 @@ mod flavors;
 mod overview;
 mod queue;
 mod queues;
+mod topology;
 mod tree;
 mod what_if;
 mod workload;

@@ -88,7 +88,7 @@ impl Frame {
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     title { (page.title) " · Kuota" }
                     link rel="icon" href=(assets::path("icon.svg"));
-                    @for sheet in ["frame.css", "content.css", "tables.css", "quota.css"] {
+                    @for sheet in ["frame.css", "content.css", "tables.css", "quota.css", "topology.css"] {
                         link rel="stylesheet" href=(assets::path(sheet));
                     }
                     script src=(assets::path("theme.js")) {}

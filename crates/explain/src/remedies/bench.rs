@@ -155,7 +155,7 @@ impl<'a> Bench<'a> {
                     start.take_if(|_| workload == subject);
                     victims.extend((by == subject).then_some(workload));
                 }
-                Change::Reserved(_) | Change::Stopped(_) => {}
+                Change::Reserved(_) | Change::Resized(_) | Change::Stopped(_) => {}
             }
             ControlFlow::Continue(())
         });

@@ -18,7 +18,9 @@ pub(super) fn departures(bench: &mut Bench<'_>, needs: &Needs) -> Vec<Vec<Edit>>
         let (standing, holds) = (&open.standing, matches!(open.situation, Situation::Holding { .. }));
         (holds, standing.namespace == own.namespace, standing.queue == own.queue, part.max(), standing.queued_at)
     };
-    let mut others: Vec<&OpenWorkload> = bench.base.workloads.iter().filter(|it| it.uid != bench.subject()).collect();
+    let same_job = [Some(bench.subject()), bench.entry.shape.replaces.as_ref().map(|old| old.workload)];
+    let mut others: Vec<&OpenWorkload> =
+        bench.base.workloads.iter().filter(|it| !same_job.contains(&Some(it.uid))).collect();
     others.sort_by_cached_key(|open| weight(open));
     let mut ended: Vec<Uid> = others.into_iter().map(|open| open.uid).collect();
 

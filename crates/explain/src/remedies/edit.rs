@@ -88,6 +88,10 @@ impl Knob {
 }
 
 impl Edit {
+    pub fn alters_pods(&self) -> bool {
+        matches!(self, Self::Request { .. } | Self::Tolerate { .. } | Self::AnyNode { .. } | Self::Spread { .. })
+    }
+
     /// Does nothing unless it is an edit of pods.
     pub fn reshape(&self, shape: &mut Shape) {
         match self {

@@ -19,8 +19,10 @@ pub(super) fn fewer_pods(bench: &mut Bench<'_>, _: &Needs) -> Vec<Vec<Edit>> {
     let mut found = Vec::new();
     for (pod_set, shape) in bench.entry.shape.pod_sets.iter().enumerate().filter(|(_, shape)| shape.count > 1) {
         let edits = |cut: i128| vec![Edit::Count { pod_set, to: shape.count - u32::try_from(cut).unwrap_or(0) }];
-        let top = i128::from(shape.count - 1);
-        if bench.starts(&edits(top)) {
+        // A job that waits to grow has some already.
+        let held = bench.entry.shape.replaces.iter().flat_map(|old| &old.pod_sets).find(|it| it.name == shape.name);
+        let top = i128::from(shape.count - 1) - i128::from(held.map_or(0, |held| held.count));
+        if top > 0 && bench.starts(&edits(top)) {
             found.push(edits(least(top, |most| (1..top).take(most).collect(), |cut| bench.attempt(&edits(cut)))));
         }
     }

@@ -49,8 +49,10 @@ pub(crate) fn remedies(case: &Case, entry: &Waiting, names: Names<'_>, work: u64
     let (mut remedies, mut is_cut_short) = (Vec::<Remedy>::new(), bench.is_spent());
     for search in SEARCHES {
         bench.ration();
-        let found = search(&mut bench, &needs);
+        let mut found = search(&mut bench, &needs);
         is_cut_short |= bench.is_spent();
+        // Any other edit of its pods would stop a job that runs, and only waits to grow.
+        found.retain(|edits| entry.shape.replaces.is_none() || !edits.iter().any(Edit::alters_pods));
         for remedy in found.iter().filter_map(|edits| bench.remedy(edits, !bench.is_spent())) {
             if !remedies.iter().any(|known| known.changes == remedy.changes) {
                 remedies.push(remedy);

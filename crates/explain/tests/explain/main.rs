@@ -15,7 +15,9 @@ mod objects;
 mod replay;
 
 mod devices;
+mod elastic;
 mod provisioning;
 mod scene;
 mod scenes;
+mod topology;
 mod traces;

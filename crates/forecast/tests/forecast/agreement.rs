@@ -52,7 +52,7 @@ fn compare(seed: u64) -> (usize, usize) {
             Change::Started(it) => foretold.push((at, workload, Some(it.pod_sets[0].charges[0].flavor.clone()))),
             Change::Preempted { .. } => foretold.push((at, workload, None)),
             Change::Stopped(ending) => out_of_time += usize::from(ending == Ending::OutOfTime),
-            Change::Reserved(_) => unreachable!("no delay is set"),
+            Change::Reserved(_) | Change::Resized(_) => unreachable!("no delay is set"),
         }
         ControlFlow::Continue(())
     };

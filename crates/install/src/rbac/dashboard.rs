@@ -19,7 +19,7 @@ pub(crate) fn for_proxy(config: &Configuration) -> Vec<Value> {
     let for_viewers = vec![
         access_reviews(),
         rule(GROUP, &["workloads"], &["get"]),
-        rule("", &["events", "nodes", "pods"], &["list"]),
+        rule("", &["events"], &["list"]),
         rule(AUTOSCALING, &["provisioningrequests"], &["list"]),
         rule(GROUP, &["clusterqueues", "localqueues", "workloads"], &["patch"]),
     ];
@@ -35,7 +35,9 @@ fn objects(config: &Configuration, for_sign_in: Vec<Value>) -> Vec<Value> {
         get("", "configmaps", CONFIG_MAP),
         get(kueue_resource::GROUP, "kueues", kueue_resource::NAME),
     ];
-    let everywhere = [followed_kind_rules(&["list", "watch"]), vec![crd, resource], for_sign_in];
+    // Followed only while a flavor has a topology.
+    let nodes = rule("", &["nodes", "pods"], &["list", "watch"]);
+    let everywhere = [followed_kind_rules(&["list", "watch"]), vec![nodes, crd, resource], for_sign_in];
     let at_home = vec![controller, config_map];
     let mut objects = vec![service_account(config, NAME)];
     objects.extend(granted_to(config, NAME, "kuota-dashboard-role", None, everywhere.concat()));

@@ -11,6 +11,7 @@ mod controller;
 mod crds;
 mod ctl;
 mod devices;
+mod elastic;
 mod enforcement;
 mod examples;
 mod explain;

@@ -247,7 +247,7 @@ async fn notices_name_what_is_assumed_or_not_modelled(cluster: &mut Cluster) {
     );
     let steps = r#"
 - create:
-  - {kind: ResourceFlavor, metadata: {name: racked}, spec: {topologyName: racks, nodeLabels: {a: b}}}
+  - {kind: AdmissionCheck, metadata: {name: abroad}, spec: {controllerName: kueue.x-k8s.io/multikueue}}
   - apiVersion: v1
     kind: ConfigMap
     metadata: {name: kueue-manager-config, namespace: kueue-system}
@@ -260,6 +260,6 @@ async fn notices_name_what_is_assumed_or_not_modelled(cluster: &mut Cluster) {
 "#;
     cluster.play("default", steps).await;
     let expected = "Warning: Kuota does not model the setting multiKueue\n\
-        Warning: Kuota does not model topology-aware scheduling (resourceflavors racked), so answers may differ there\n";
+        Warning: Kuota does not model MultiKueue (admissionchecks abroad), so answers may differ there\n";
     assert_eq!(kuota(cluster, &arguments).await.errors, expected);
 }

@@ -7,7 +7,7 @@ use kuota_engine::{Labels, Name, Uid};
 
 use super::{CrewKey, CrewPod};
 use crate::agenda::{Key, Lane, Plan, Step};
-use crate::record::Kind;
+use crate::record::{Kind, Verbatim};
 use crate::{Action, Event, Lifecycle, Outcome, Severity, Target};
 
 /// A review looks at every pod, so a large crew that keeps changing rests between two for this long for each.
@@ -15,8 +15,8 @@ const REST_PER_POD: Duration = Duration::from_micros(10);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Order {
-    /// Lifts one gate, and adds to the node selector.
-    Ungate { gate: &'static str, node_selector: Labels },
+    /// Lifts one gate, adds to the node selector, and gives the annotations of these updates.
+    Ungate { gate: &'static str, node_selector: Labels, check_updates: Vec<Verbatim> },
     /// Ends a pod that can never be scheduled, for this reason.
     Fail(Name),
     /// Nothing but to say why it keeps its topology gate.
@@ -34,7 +34,7 @@ impl CrewPod {
     /// The node selector of each write that lifts this gate and may yet land. Such a pod must count as let through.
     pub fn liftings<'a>(&'a self, gate: &'a str) -> impl Iterator<Item = &'a Labels> {
         self.attempts.iter().filter_map(move |attempt| match &attempt.order {
-            Order::Ungate { gate: own, node_selector } => (*own == gate).then_some(node_selector),
+            Order::Ungate { gate: own, node_selector, .. } => (*own == gate).then_some(node_selector),
             Order::Fail(_) | Order::Hold(_) => None,
         })
     }
@@ -81,9 +81,11 @@ impl Lifecycle {
     pub(crate) fn plan_crew_pod(&self, pod: &CrewPod) -> Option<Plan> {
         let (target, post) = (Target::new(Kind::Pod, &pod.stored.meta), pod.stored.post.as_ref()?);
         Some(match pod.order.as_deref()? {
-            Order::Ungate { gate, node_selector } => {
+            Order::Ungate { gate, node_selector, check_updates } => {
                 let gates_left: Vec<Name> = post.gates.iter().filter(|own| *own != gate).cloned().collect();
-                Plan::step(Lane::Follow, target, Action::UngatePod { gates_left, node_selector: node_selector.clone() })
+                let check_updates = check_updates.iter().map(|it| (post.pod_set.clone(), it.clone())).collect();
+                let action = Action::UngatePod { gates_left, node_selector: node_selector.clone(), check_updates };
+                Plan::step(Lane::Follow, target, action)
             }
             Order::Fail(why) => {
                 let message = format!("It can never be scheduled, as {why}");

@@ -181,13 +181,16 @@ impl Lifecycle {
     pub(crate) fn placement(&self, workload: &Workload, set: &PodSetAdmission) -> Option<PodSetStart> {
         let declared = workload.pod_sets.iter().find(|own| own.size.name == set.name);
         let names_span = declared.and_then(|own| own.arrangement.as_ref()).is_some_and(|it| it.names_span);
+        // A set of an elastic job may have no pods until it grows.
+        let is_placed = set.placement.is_some()
+            || (workload.slice.is_some() && set.count == Some(0) && self.topology_flavor(set).is_some());
         let mut start = PodSetStart {
             name: set.name.clone(),
             count: set.count.or(declared.map(|own| own.size.count))?,
             node_selector: Default::default(),
             tolerations: Vec::new(),
-            is_placed: set.placement.is_some(),
-            implies_unconstrained: set.placement.is_some() && !names_span,
+            is_placed,
+            implies_unconstrained: is_placed && !names_span,
         };
         for (_, flavor) in &set.flavors {
             let flavor = &self.store.flavors.named(flavor)?.spec;

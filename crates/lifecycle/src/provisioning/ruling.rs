@@ -29,11 +29,15 @@ struct Judge<'a> {
     listed: &'a CheckStatus,
     config: &'a ProvisioningConfig,
     now: Timestamp,
+    /// Its job runs on, under a slice that has yet to be admitted.
+    grows: bool,
 }
 
 impl Lifecycle {
     pub(crate) fn rulings(&self, workload: &Stored<Workload>) -> Vec<Ruling> {
         let stuck_since = || self.provisions.dealings.get(&workload.meta.uid).and_then(|own| own.stuck_since);
+        let entry = self.workloads.get(workload.meta.uid).filter(|_| workload.replaces().is_some());
+        let grows = entry.is_some_and(|it| self.bond(it).job().is_some_and(|job| self.runs_on_reservation(it, job)));
         let mut rulings = Vec::new();
         for (listed, check) in self.open_checks(workload) {
             if matches!(listed.state, CheckState::Retry | CheckState::Rejected) {
@@ -41,7 +45,7 @@ impl Lifecycle {
             }
             let defaults = ProvisioningConfig::default();
             let config = self.config_of(check).map_or(&defaults, |config| &config.body);
-            let judge = Judge { workload, listed, config, now: self.now };
+            let judge = Judge { workload, listed, config, now: self.now, grows };
             rulings.extend(match self.progress(workload, listed, check) {
                 Progress::Unknown | Progress::Over => None,
                 Progress::Unneeded => Some(judge.say(CheckState::Ready, "No pod set needs nodes to be provisioned")),
@@ -122,7 +126,7 @@ impl Judge<'_> {
 
     /// When quota that has been held in vain is given back. A job that runs is not stopped for it.
     fn deadline(&self, since: Timestamp) -> Option<Timestamp> {
-        self.config.patience.filter(|_| !self.is_admitted()).map(|patience| since.plus(patience))
+        self.config.patience.filter(|_| !self.is_admitted() && !self.grows).map(|patience| since.plus(patience))
     }
 
     fn retry(&self, message: &str) -> Ruling {

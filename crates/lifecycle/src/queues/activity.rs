@@ -195,6 +195,7 @@ impl Lifecycle {
             |rule: &&CheckRule| self.store.checks.named(&rule.check).is_some_and(|it| it.is_provisioning());
         let is_late = |flavor: &&Name| {
             self.is_dispatching(&queue.meta.name)
+                || self.assumes_room_on(flavor)
                 || queue.checks.iter().filter(provisions).any(|it| it.applies_to(flavor))
         };
         queue.flavors().filter(is_late).cloned().collect()

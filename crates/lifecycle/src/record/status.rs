@@ -137,7 +137,9 @@ impl WorkloadStatus {
 
 impl PodSetAdmission {
     pub fn awaits_placement(&self) -> bool {
-        self.delay == Some(Delay::Pending) && self.placement.is_none()
+        // A slice keeps the places of the pods that run while it waits for more.
+        let is_whole = |placement: &Placement| self.count.is_none_or(|count| placement.pods() >= count);
+        self.delay == Some(Delay::Pending) && !self.placement.as_deref().is_some_and(is_whole)
     }
 }
 

@@ -108,7 +108,11 @@ impl Lifecycle {
     /// What a workload is charged, given what all its pods take.
     pub(crate) fn beyond_predecessor(&self, workload: &Stored<Workload>, holding: Holding) -> Holding {
         match self.foundation(workload, &holding.standing.queue) {
-            Some(old) => Holding { charges: Shared::new(beyond(holding.charges.iter(), old.charges())), ..holding },
+            Some(old) => Holding {
+                charges: Shared::new(beyond(holding.charges.iter(), old.charges())),
+                occupancies: old.room_beyond(holding.occupancies),
+                ..holding
+            },
             None => holding,
         }
     }
@@ -123,7 +127,7 @@ impl Lifecycle {
                 name: set.name.clone(),
                 count: declared.saturating_sub(count_in(&old.status.reclaimable, &set.name)),
                 charges: self.charges_of(entry, &alone),
-                placed: None,
+                placed: self.occupancy_to_build_on(old, admission, set),
             }
         };
         let found = Predecessor { workload: old.meta.uid, pod_sets: admission.pod_sets.iter().map(held).collect() };

@@ -19,7 +19,10 @@ pub(crate) fn crew_of_slice(workload: &Stored<Workload>) -> Option<CrewKey> {
 impl Lifecycle {
     pub(crate) fn order_covered_pods(&self, crew: &CrewKey, orders: &mut BTreeMap<Uid, Order>) {
         let mut slices = self.workloads.slices.by_first.get(crew).filter_map(|uid| self.workloads.get(*uid));
-        let Some(covered) = slices.find_map(|entry| self.covered_by(entry)) else { return };
+        let Some((slice, covered)) = slices.find_map(|it| Some((&it.stored, self.covered_by(it)?))) else { return };
+        // The job's templates have only what the checks of its first slice gave.
+        let checks = slice.status.checks.iter().filter(|_| slice.replaces().is_some());
+        let check_updates: Vec<_> = checks.filter_map(|check| check.pod_set_updates.clone()).collect();
         for (pod_set, count) in covered {
             let pods =
                 self.crews.members(crew).filter(|(pod, post)| post.pod_set == pod_set && !pod.stored.has_ended());
@@ -28,9 +31,13 @@ impl Lifecycle {
             gated.retain(|(pod, _)| !pod.stored.meta.deleting);
             // Those that may have been let through already take their places first.
             gated.sort_by_key(|(pod, _)| (pod.liftings(gate::ELASTIC_JOB).next().is_none(), &pod.stored.meta.name));
-            for (pod, _) in gated.into_iter().take((count as usize).saturating_sub(through.len())) {
-                let order = || Order::Ungate { gate: gate::ELASTIC_JOB, node_selector: Labels::new() };
-                orders.entry(pod.stored.meta.uid).or_insert_with(order);
+            let added = slice.constraints_from_checks.iter().flat_map(|all| all.iter()).filter(|it| it.0 == pod_set);
+            for (pod, post) in gated.into_iter().take((count as usize).saturating_sub(through.len())) {
+                let mut node_selector: Labels = added.clone().flat_map(|(_, it)| it.node_selector.clone()).collect();
+                node_selector.retain(|key, _| !post.node_selector.contains_key(key));
+                let order =
+                    Order::Ungate { gate: gate::ELASTIC_JOB, node_selector, check_updates: check_updates.clone() };
+                orders.entry(pod.stored.meta.uid).or_insert(order);
             }
         }
     }

@@ -5,6 +5,7 @@ mod nodes;
 mod placed;
 mod revision;
 mod ungating;
+mod whereabouts;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,6 +20,8 @@ pub(crate) use revision::Course;
 pub(crate) struct Placements {
     /// The flavors that have a topology.
     flavors: BTreeSet<Name>,
+    /// Only in a tool: those of them whose nodes it does not know, so that quota alone decides.
+    assumed: Option<BTreeSet<Name>>,
     /// Why Nodes or Pods cannot be listed, if that has lasted.
     hindrance: Option<Name>,
     /// The nodes whose hostname label is not their name, by that label.

@@ -6,6 +6,15 @@ use crate::Lifecycle;
 use crate::record::{Flavor, Kind, LivePod, Meta, Node};
 
 impl Lifecycle {
+    /// For a tool, before any queue: takes the nodes of these flavors to have room for whatever quota admits.
+    pub fn assume_room_on(&mut self, flavors: impl IntoIterator<Item = Name>) {
+        self.placements.assumed = Some(flavors.into_iter().collect());
+    }
+
+    pub(crate) fn assumes_room_on(&self, flavor: &Name) -> bool {
+        self.placements.assumed.as_ref().is_some_and(|assumed| assumed.contains(flavor))
+    }
+
     /// Nothing is placed, and no node is taken for lost, until both have been listed.
     pub(crate) fn knows_nodes(&self) -> bool {
         self.is_listed(Kind::Node) && self.is_listed(Kind::Pod)

@@ -11,6 +11,7 @@ use crate::agenda::Key;
 use crate::crews::CrewKey;
 use crate::demand::shape_of;
 use crate::record::{Admission, ConditionType, PodSetAdmission, Stored, Workload};
+use crate::slices::crew_of_slice;
 use crate::workloads::WorkloadEntry;
 
 #[derive(Debug, Default)]
@@ -31,7 +32,7 @@ impl Lifecycle {
         let crew = workload
             .filter(|it| !it.status.is(ConditionType::Finished))
             .filter(|it| it.status.reservation().is_some_and(|admission| admission.pod_sets.iter().any(is_placed)))
-            .map(|it| (it.meta.namespace.clone(), it.meta.name.clone()));
+            .map(|it| crew_of_slice(it).unwrap_or_else(|| (it.meta.namespace.clone(), it.meta.name.clone())));
         let old = self.placements.workloads.remove(&uid);
         if let Some(old) = &old {
             self.placements.by_crew.remove(&old.crew, &uid);
@@ -82,12 +83,32 @@ impl Lifecycle {
         taken
     }
 
+    /// Where the pods of a slice stay when its successor adds to them.
+    pub(crate) fn occupancy_to_build_on(
+        &self,
+        slice: &Stored<Workload>,
+        admission: &Admission,
+        set: &PodSetAdmission,
+    ) -> Option<Occupancy> {
+        set.placement.as_ref()?;
+        self.occupancy(&self.placed_shapes(slice, admission), set).filter(|it| !self.assumes_room_on(&it.flavor))
+    }
+
+    /// Whether its placement is about to change, so that a successor cannot build on it yet.
+    pub(crate) fn is_moving(&self, entry: &WorkloadEntry) -> bool {
+        match self.placements.assumed {
+            // A tool does not follow placed pods, so only the controller can say whether a host has failed.
+            Some(_) => entry.stored.status.unhealthy_nodes.is_some(),
+            None => self.placements.unsettled.contains(&entry.stored.meta.uid),
+        }
+    }
+
     pub(super) fn occupancy(&self, shapes: &[PodSetShape], set: &PodSetAdmission) -> Option<Occupancy> {
         let each = shapes.iter().find(|shape| shape.name == set.name)?.footprint().to_vec();
         Some(Occupancy { flavor: self.topology_flavor(set)?.clone(), each, placement: set.placement.clone()? })
     }
 
-    pub(super) fn topology_flavor<'a>(&self, set: &'a PodSetAdmission) -> Option<&'a Name> {
+    pub(crate) fn topology_flavor<'a>(&self, set: &'a PodSetAdmission) -> Option<&'a Name> {
         set.flavors.iter().map(|(_, flavor)| flavor).find(|flavor| self.placements.flavors.contains(*flavor))
     }
 

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use kuota_engine::{Blocker, Irreparable, Name, Placement, Refusal, Shared, Timestamp, Uid};
+use kuota_engine::{Blocker, Irreparable, Name, Placement, PodSetShape, Refusal, Shared, Timestamp, Uid};
 
 use super::health::Patient;
 use super::placed::hosts_of;
@@ -85,7 +85,10 @@ impl Lifecycle {
             return;
         };
         let workload = &entry.stored;
-        let admission = workload.status.reservation().filter(|_| self.knows_nodes() && is_staying(entry));
+        // A successor with quota has taken the placement over, and is the one to mend it.
+        let is_succeeded = self.successor(workload).is_some_and(WorkloadEntry::has_quota);
+        let admission =
+            workload.status.reservation().filter(|_| self.knows_nodes() && is_staying(entry) && !is_succeeded);
         let admitted = admission.filter(|_| workload.status.is(ConditionType::Admitted));
         let patients = admitted.map(|admission| self.examine(workload, admission, placed)).unwrap_or_default();
         let next =
@@ -98,10 +101,13 @@ impl Lifecycle {
             Course::Revised(_) => placed.course.clone(),
             before => next(before),
         };
-        match course {
+        let has_turned = match course {
             Course::Unknown | Course::Steady => self.placements.unsettled.remove(&uid),
             _ => self.placements.unsettled.insert(uid),
         };
+        if has_turned {
+            self.mark_related_slices(uid);
+        }
         if course.due_at().is_some_and(|at| at <= self.now) {
             self.placements.due.insert(uid);
         }
@@ -170,7 +176,9 @@ impl Lifecycle {
         let (admission, version) = (workload.status.reservation()?.clone(), workload.meta.version);
         let shapes = self.placed_shapes(workload, &admission);
         let delayed = admission.pod_sets.iter().filter(|set| set.awaits_placement()).map(|set| {
-            let shape = shapes.iter().find(|shape| shape.name == set.name).cloned();
+            let running = set.placement.as_ref().map_or(0, |placement| placement.pods());
+            let shape = shapes.iter().find(|shape| shape.name == set.name);
+            let shape = shape.map(|shape| PodSetShape { count: shape.count.saturating_sub(running), ..shape.clone() });
             let flavor = self.topology_flavor(set).cloned();
             shape
                 .zip(flavor)
@@ -182,8 +190,9 @@ impl Lifecycle {
         Some(match outcome {
             Ok(found) => revised(&admission, version, before, None, |set| {
                 if set.awaits_placement() {
-                    set.placement =
-                        found.iter().find(|(name, _)| *name == set.name).map(|(_, it)| it.placement.clone());
+                    let (running, added) = (self.occupancy(&shapes, set), found.iter().find(|it| it.0 == set.name));
+                    let all = added.map(|(_, it)| running.map_or_else(|| it.clone(), |running| running.with(it)));
+                    set.placement = all.map(|all| all.placement);
                     set.delay = Some(Delay::Ready);
                 }
             }),

@@ -82,7 +82,7 @@ impl<'a> Seating<'a> {
         let mut send = |seating: &Self, pod: &CrewPod, at: usize| {
             let node_selector =
                 seating.placement.levels.iter().cloned().zip(seating.domain(at).values.clone()).collect();
-            give(pod, Order::Ungate { gate: gate::TOPOLOGY, node_selector });
+            give(pod, Order::Ungate { gate: gate::TOPOLOGY, node_selector, check_updates: Vec::new() });
         };
         for (_, post) in pods.iter().filter(|(_, post)| !post.has_gate(gate::TOPOLOGY)) {
             self.named_by(&post.node_selector).inspect(|at| _ = self.take(*at));

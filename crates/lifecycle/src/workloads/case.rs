@@ -6,6 +6,7 @@ use kuota_engine::{Engine, Name, Shared, Timestamp, Uid, Waiting};
 
 use super::line::Bar;
 use super::outset::limit_of;
+use super::placement::NOT_PLACED;
 use super::{ON_HOLD, OpenWorkload, Outset, Situation, WorkloadEntry};
 use crate::Lifecycle;
 use crate::demand::shape_of;
@@ -29,6 +30,12 @@ pub struct Case {
     /// Admissions wait for pods to become ready.
     pub is_paused: bool,
     pub provisioning: Vec<crate::Provisioning>,
+    /// By pod set, in words.
+    pub whereabouts: BTreeMap<Name, String>,
+    /// Why its latest second pass found no room.
+    pub unplaced: Option<String>,
+    /// What it is for, if its job runs and waits to grow: "to go from 4 to 8 pods".
+    pub growth: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,6 +87,8 @@ impl Lifecycle {
             if own.has_quota() || is_finished { Vec::new() } else { self.impediments(own, &outset.workloads, now) };
         let rejoining = queue.map(|queue| self.rejoining(own, queue, &impediments, &outset)).unwrap_or_default();
         let title = |open: &OpenWorkload| Some((open.uid, Title::of(&self.workloads.get(open.uid)?.stored)));
+        let sets = workload.status.reservation().into_iter().flat_map(|admission| &admission.pod_sets);
+        let reserved = workload.status.when_true(ConditionType::QuotaReserved);
         Some(Case {
             workload: workload.clone(),
             entry: queue.map(|queue| self.entry_into(workload, queue)),
@@ -87,6 +96,9 @@ impl Lifecycle {
             classes: self.store.workload_priority_classes.iter().map(|it| (it.body, it.meta.name.clone())).collect(),
             is_paused: self.is_paused(),
             provisioning: self.provisionings_of(workload, now),
+            whereabouts: sets.filter_map(|set| Some((set.name.clone(), self.whereabouts(set)?))).collect(),
+            unplaced: reserved.and_then(|it| Some(it.message.split_once(NOT_PLACED)?.1.to_owned())),
+            growth: self.purpose_of(workload).filter(|_| !own.has_quota()),
             impediments,
             outset,
             rejoining,
@@ -120,7 +132,7 @@ impl Lifecycle {
     }
 
     fn entry_into(&self, workload: &Stored<Workload>, queue: &Name) -> Waiting {
-        let shape = Shared::new(shape_of(workload, &self.store, &self.settings));
+        let shape = Shared::new(self.on_predecessor(workload, queue, shape_of(workload, &self.store, &self.settings)));
         Waiting { standing: self.standing(workload, queue), shape }
     }
 

@@ -72,7 +72,7 @@ impl Lifecycle {
             return Err(Bar::BackingOff);
         }
         let benched = entry.benched_until.is_some_and(|until| until > self.now);
-        let is_adrift = self.predecessor(workload).is_some_and(|old| self.is_leaving(old));
+        let is_adrift = self.predecessor(workload).is_some_and(|old| self.is_leaving(old) || self.is_moving(old));
         if benched || is_adrift || self.store.namespaces.named(&workload.meta.namespace).is_none() {
             return Err(Bar::Unsettled);
         }
@@ -254,7 +254,7 @@ pub(super) fn claimed(claim: &Claim, entry: &WorkloadEntry) -> Holding {
     Holding {
         standing: claim.waiting.standing.clone(),
         charges: Shared::new(claim.assignment.pod_sets.iter().flat_map(|set| &set.charges).cloned().collect()),
-        occupancies: claim.assignment.occupancies(claim.waiting.shape.replaces.as_deref()),
+        occupancies: claim.assignment.occupancies(None),
         reserved_at: claim.decided_at,
         evicted: entry.preemption.is_some(),
     }

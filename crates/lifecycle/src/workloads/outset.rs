@@ -106,7 +106,9 @@ impl Lifecycle {
             let Some(queue) = queue.filter(|queue| concerns(queue)) else { continue };
             let [admitted, finished] =
                 [ConditionType::Admitted, ConditionType::Finished].map(|kind| workload.status.when_true(kind));
-            if let Some((admitted, finished)) = admitted.zip(finished) {
+            // A slice that replaces another, or is replaced, is only a part of a run.
+            let is_whole = !workload.is_retired() && workload.replaces().is_none();
+            if let Some((admitted, finished)) = admitted.zip(finished).filter(|_| is_whole) {
                 outset.run_times.entry(queue.clone()).or_default().push(finished.since.since(admitted.since));
             }
             match self.copy_into(&mut outset.engine, entry) {
@@ -120,6 +122,10 @@ impl Lifecycle {
 
     fn copy_into(&self, engine: &mut Engine, entry: &WorkloadEntry) -> Option<OpenWorkload> {
         let (workload, status, uid) = (&entry.stored, &entry.stored.status, entry.stored.meta.uid);
+        // Its successor is charged in full instead.
+        if self.successor(workload).is_some_and(WorkloadEntry::has_quota) {
+            return None;
+        }
         let limit = limit_of(workload);
         let withdrawn = workload.deactivated || workload.meta.deleting || status.is(ConditionType::DeactivationTarget);
         let is_pod = workload.owner().is_some_and(|owner| self.pods.get(owner.uid).is_some())

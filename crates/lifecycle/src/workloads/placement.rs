@@ -9,7 +9,7 @@ use crate::agenda::Lane;
 use crate::record::ConditionType;
 use crate::topology::Course;
 
-const NOT_PLACED: &str = ". Its pods have no place yet: ";
+pub(super) const NOT_PLACED: &str = ". Its pods have no place yet: ";
 
 impl Draft<'_> {
     /// Returns whether the loss of a node has evicted it.

@@ -167,7 +167,9 @@ impl Draft<'_> {
     }
 
     fn enforce_maximum_time(&mut self) {
-        let Some(admitted_at) = self.status.when_true(ConditionType::Admitted).map(|admitted| admitted.since) else {
+        let grows = self.job.is_some_and(|job| self.state.runs_on_reservation(self.entry, job));
+        let reserved = self.status.when_true(ConditionType::QuotaReserved).filter(|_| grows);
+        let Some(admitted_at) = self.status.when_true(ConditionType::Admitted).or(reserved).map(|it| it.since) else {
             return;
         };
         let Some(most) = self.entry.stored.max_execution_seconds else { return };
@@ -234,12 +236,16 @@ impl Draft<'_> {
 
 fn admission_of(assigned: &PodSetAssignment) -> PodSetAdmission {
     let charges = || assigned.charges.iter();
+    let is_delayed = match &assigned.siting {
+        Siting::Placed(occupancy) => occupancy.placement.pods() < assigned.count,
+        siting => *siting == Siting::Delayed,
+    };
     PodSetAdmission {
         name: assigned.name.clone(),
         count: Some(assigned.count),
         flavors: charges().map(|charge| (charge.resource.clone(), charge.flavor.clone())).collect(),
         usage: charges().map(|charge| (charge.resource.clone(), charge.amount)).collect(),
         placement: assigned.siting.occupancy().map(|occupancy| occupancy.placement.clone()),
-        delay: (assigned.siting == Siting::Delayed).then_some(Delay::Pending),
+        delay: is_delayed.then_some(Delay::Pending),
     }
 }

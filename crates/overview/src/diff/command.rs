@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueHint::{AnyPath, FilePath};
-use kuota_snapshot::{Reading, Snapshot, Topic};
+use kuota_snapshot::{Nodes, Reading, Snapshot, Topic};
 use kuota_terminal::{Connection, Format, Palette, print, printable, to_json, to_yaml, warn};
 
 use super::{ObjectChange, predict, render};
@@ -35,7 +35,8 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let manifests = kuota_manifests::read(&arguments.filename)?;
     let config = arguments.config.map(kuota_api::config::load).transpose()?;
     let api = arguments.connection.connect().await?;
-    let cluster = Snapshot::read(api.client(), Reading { config, ..Reading::default() }).await?;
+    let nodes = Nodes::under(manifests.iter().map(|manifest| &manifest.object));
+    let cluster = Snapshot::read(api.client(), Reading { config, nodes, ..Reading::default() }).await?;
     let diff = predict(&cluster, manifests, api.namespace())?;
     for notice in &diff.notices {
         let remedy = if notice.topic == Topic::Configuration { "; --config names another" } else { "" };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kuota_api::{Quantity, v1beta2};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Field, FieldChange};
 
@@ -18,7 +18,9 @@ pub(super) fn differences(before: Option<&Value>, after: &Value) -> Vec<FieldCha
     let all: BTreeSet<&Field> = old.keys().chain(new.keys()).collect();
     let change = |field: &Field| {
         let (before, after) = (old.get(field).cloned(), new.get(field).cloned());
-        let holds_amounts = !field.flavor.is_empty() || matches!(kind, "LimitRange" | "RuntimeClass");
+        let holds_amounts = !field.flavor.is_empty()
+            || matches!(kind, "LimitRange" | "RuntimeClass")
+            || field.path.starts_with("status.allocatable");
         let amount = |text: &Option<String>| text.as_ref()?.parse::<Quantity>().ok().filter(|_| holds_amounts);
         let is_same = before == after || amount(&before).is_some_and(|before| Some(before) == amount(&after));
         (!is_same).then(|| FieldChange { field: field.clone(), before, after })
@@ -34,6 +36,7 @@ fn fields(kind: &str, object: &Value) -> Fields {
         "LocalQueue" => with_defaults::<v1beta2::LocalQueueSpec>(&object["spec"]),
         "ProvisioningRequestConfig" => with_defaults::<v1beta2::ProvisioningRequestConfigSpec>(&object["spec"]),
         "Namespace" => Value::Null,
+        "Node" => json!({"taints": object["spec"]["taints"], "unschedulable": object["spec"]["unschedulable"]}),
         _ => object["spec"].clone(),
     };
     if let Some(Value::Array(groups)) = spec.as_object_mut().and_then(|spec| spec.remove("resourceGroups")) {
@@ -47,8 +50,13 @@ fn fields(kind: &str, object: &Value) -> Fields {
     }
     let timeout = &object["metadata"]["annotations"][kuota_records::ANSWER_TIMEOUT];
     add(&mut fields, &format!("metadata.annotations[{}]", kuota_records::ANSWER_TIMEOUT), timeout);
+    if kind == "Node" {
+        add(&mut fields, "status.allocatable", &object["status"]["allocatable"]);
+        let ready = items(&object["status"]["conditions"]).iter().find(|condition| condition["type"] == "Ready");
+        add(&mut fields, "status.conditions[Ready]", ready.map_or(&Value::Null, |ready| &ready["status"]));
+    }
     // No other kind's labels bear on admission.
-    let labels = entries(&object["metadata"]["labels"]).filter(|_| kind == "Namespace");
+    let labels = entries(&object["metadata"]["labels"]).filter(|_| matches!(kind, "Namespace" | "Node"));
     for (key, value) in labels.filter(|(key, _)| *key != "kubernetes.io/metadata.name") {
         add(&mut fields, &format!("metadata.labels[{key}]"), value);
     }

@@ -84,6 +84,9 @@ pub struct Start {
     pub resources: Resources,
     /// It gets its quota, and starts once admission checks pass.
     pub awaits_checks: bool,
+    /// It runs already, and `resources` are what it gains.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub grows: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -1,13 +1,14 @@
 //! kubectl applies one object at a time, and the controller acts on each. This finds what could happen in between.
 
 use kuota_engine::Uid;
+use kuota_lifecycle::record::Kind;
 use kuota_manifests::Manifest;
 use kuota_snapshot::Snapshot;
 
 use super::future::{AtOnce, Future};
 use crate::Job;
 
-/// Each step takes a look at every Workload.
+/// Each step takes a look at every Workload, node and pod.
 const MOST_LOOKS: usize = 500_000;
 
 /// A warning about the first step after which a job would start or be stopped that otherwise would not.
@@ -18,7 +19,8 @@ pub(super) fn hazard(
     futures: [&Future; 2],
 ) -> Option<String> {
     let (_, earlier) = steps.split_last()?;
-    let objects = cluster.workloads().count() + cluster.records(kuota_lifecycle::record::Kind::LocalQueue).count();
+    let others = [Kind::LocalQueue, Kind::Node, Kind::Pod].into_iter().flat_map(|kind| cluster.records(kind));
+    let objects = cluster.workloads().count() + others.count() + steps.len();
     if earlier.len() * objects > MOST_LOOKS {
         return Some(
             "this is too large to check what could happen between one object's change and the next".to_owned(),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kuota_engine::{Assignment, Name, Uid};
+use kuota_engine::{Assignment, Name, Predecessor, Uid, beyond};
 use kuota_forecast::Situation;
 use kuota_lifecycle::record::{Body, CheckRule, Kind};
 use kuota_manifests::{Manifest, Manifests};
@@ -29,7 +29,8 @@ pub fn predict(cluster: &Snapshot, manifests: Vec<Manifest>, namespace: &str) ->
     if let Some((_, plural)) = NEEDED.into_iter().find(|(kind, _)| cluster.lacks(*kind)) {
         return Err(Refusal::Unread(plural));
     }
-    let (objects, others): (Vec<_>, Vec<_>) = manifests.into_iter().partition(bears_on_quota);
+    let (objects, others): (Vec<_>, Vec<_>) =
+        manifests.into_iter().partition(|it| bears_on_quota(it) && !(it.kind() == "Node" && cluster.lacks(Kind::Node)));
     let files = Manifests { objects, ..Manifests::default() };
     let Proposal { after: mut proposed, changes, steps, warnings } = propose(cluster, &files, namespace)?;
     let mut diff = Diff { changes, notices: cluster.notices().to_vec(), ..Diff::default() };
@@ -40,6 +41,9 @@ pub fn predict(cluster: &Snapshot, manifests: Vec<Manifest>, namespace: &str) ->
     }
     if diff.changes.is_empty() {
         return Ok(diff);
+    }
+    if diff.changes.iter().any(|change| change.kind == "Node" && !change.created) {
+        diff.warn("pods that run on a changed node are taken to stay there".to_owned());
     }
     let mut cluster = cluster.clone();
     leave_out_bystanders([&mut cluster, &mut proposed], &diff.changes, steps.len());
@@ -90,7 +94,9 @@ impl Diff {
             if let Some(assignment) =
                 after.at_once.starts.get(&uid).filter(|_| !before.at_once.starts.contains_key(&uid))
             {
-                self.starts.push(start(job(), &queue, assignment, checks.get(&queue).copied().unwrap_or_default()));
+                let old = open.and_then(|open| open.shape.replaces.as_deref());
+                let checks = checks.get(&queue).copied().unwrap_or_default();
+                self.starts.push(start(job(), &queue, (assignment, old), checks));
             }
             let started_at = match open.map(|open| &open.situation) {
                 Some(Situation::Holding { started_at, .. }) => Some(started_at.unwrap_or(after.now)),
@@ -130,9 +136,16 @@ fn checks_by_queue(snapshot: &Snapshot) -> BTreeMap<&Name, &[CheckRule]> {
     queues.collect()
 }
 
-fn start(job: Job, queue: &Name, assignment: &Assignment, checks: &[CheckRule]) -> Start {
+fn start(
+    job: Job,
+    queue: &Name,
+    (assignment, old): (&Assignment, Option<&Predecessor>),
+    checks: &[CheckRule],
+) -> Start {
     let (mut resources, mut flavors) = (Resources::default(), BTreeSet::new());
-    for charge in assignment.pod_sets.iter().flat_map(|set| &set.charges) {
+    let charges = assignment.pod_sets.iter().flat_map(|set| &set.charges);
+    let charges = beyond(charges, old.into_iter().flat_map(Predecessor::charges));
+    for charge in &charges {
         resources.add(&charge.resource, charge.amount);
         flavors.insert(&charge.flavor);
     }
@@ -142,5 +155,6 @@ fn start(job: Job, queue: &Name, assignment: &Assignment, checks: &[CheckRule]) 
         awaits_checks: checks.iter().any(|rule| flavors.iter().any(|flavor| rule.applies_to(flavor))),
         flavors: flavors.into_iter().map(Name::to_string).collect(),
         resources,
+        grows: old.is_some(),
     }
 }

@@ -104,7 +104,8 @@ fn object(change: &ObjectChange, palette: Palette) -> String {
 fn start(start: &Start) -> Vec<String> {
     let flavors = if start.flavors.is_empty() { String::new() } else { format!(" on {}", start.flavors.join(", ")) };
     let checks = if start.awaits_checks { ", then awaits its admission checks" } else { "" };
-    vec![start.job.to_string(), start.cluster_queue.clone(), format!("{}{flavors}{checks}", start.resources)]
+    let more = if start.grows { " more" } else { "" };
+    vec![start.job.to_string(), start.cluster_queue.clone(), format!("{}{more}{flavors}{checks}", start.resources)]
 }
 
 fn eviction(eviction: &Eviction) -> Vec<String> {

@@ -4,7 +4,7 @@ use std::env;
 use std::io::{IsTerminal, stdout};
 use std::time::{Duration, Instant};
 
-use kuota_snapshot::{Follower, Reading, Snapshot, system_time};
+use kuota_snapshot::{Follower, Nodes, Reading, Snapshot, system_time};
 use kuota_terminal::{Connection, Format, Palette, Style, is_closed, print, printable, to_json, to_yaml, warn};
 use tokio::time::timeout;
 
@@ -39,10 +39,11 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let api = arguments.connection.connect().await?;
     let namespace = arguments.connection.namespace.as_deref().filter(|namespace| !namespace.is_empty());
     let (scope, format) = (Scope { name: arguments.name.as_deref(), namespace }, arguments.output);
+    let reading = Reading { nodes: Nodes::Never, ..Reading::default() };
     if arguments.watch {
-        return watch(Follower::start(api.client(), Reading::default()).await?, scope, format).await;
+        return watch(Follower::start(api.client(), reading).await?, scope, format).await;
     }
-    let overview = survey(&Snapshot::read(api.client(), Reading::default()).await?, scope)?;
+    let overview = survey(&Snapshot::read(api.client(), reading).await?, scope)?;
     overview.notices.iter().for_each(|notice| warn(&notice.message));
     print(&formatted(&overview, format)?)
 }

@@ -2,6 +2,8 @@
 
 mod devices;
 mod diff;
+mod elastic;
 mod fixtures;
 mod provisioning;
 mod top;
+mod topology;

@@ -129,7 +129,9 @@ impl Catalog {
             Action::AddOwners(pods) => self.add_owners(target, input(0), pods),
             Action::MarkPod { reason, message, at } => self.mark_pod(target, input(0), reason, message, *at),
             Action::FailPod { message, at } => self.fail_pod(target, input(0), message, *at),
-            Action::UngatePod { gates_left, node_selector } => self.leave_gates(target, gates_left, node_selector),
+            Action::UngatePod { gates_left, node_selector, check_updates } => {
+                self.leave_gates(target, gates_left, node_selector, check_updates)
+            }
             Action::EnlistPod { set, former_name } => {
                 self.enlist_pod(target, input(0), set, input(1), former_name.as_deref())
             }

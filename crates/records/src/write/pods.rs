@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use kuota_api::keys;
 use kuota_engine::{Labels, Name, Timestamp};
 use kuota_jobs::pods;
+use kuota_lifecycle::record::Verbatim;
 use kuota_lifecycle::{Blueprint, GroupSource, Outcome, Start, Target};
 use serde_json::{Value, json};
 
@@ -12,7 +13,7 @@ use super::job::placement;
 use super::{Call, Prepared, job_priority};
 use crate::Catalog;
 use crate::catalog::Role;
-use crate::json::{items, merge_patch, text, timestamp_text};
+use crate::json::{entries, from_verbatim, items, merge_patch, text, timestamp_text};
 use crate::read::TERMINATION_TARGET;
 
 impl Catalog {
@@ -49,13 +50,27 @@ impl Catalog {
         }
     }
 
-    pub(super) fn leave_gates(&self, target: &Target, gates: &[Name], node_selector: &Labels) -> Call {
+    pub(super) fn leave_gates(
+        &self,
+        target: &Target,
+        gates: &[Name],
+        node_selector: &Labels,
+        check_updates: &[(Name, Verbatim)],
+    ) -> Call {
         let gates: Vec<Value> = gates.iter().map(|gate| json!({"name": gate.as_str()})).collect();
         let mut spec = json!({"schedulingGates": (!gates.is_empty()).then_some(gates)});
         for (key, value) in node_selector {
             spec["nodeSelector"][key.as_str()] = value.as_str().into();
         }
-        self.patch(target, "", json!({"spec": spec}))
+        let mut patch = json!({"spec": spec});
+        for (pod_set, updates) in check_updates {
+            let updates = from_verbatim(updates);
+            let own = items(&updates).iter().filter(|update| update["name"] == pod_set.as_str());
+            for (key, value) in own.flat_map(|update| entries(&update["annotations"])) {
+                patch["metadata"]["annotations"][key.as_str()] = value.clone();
+            }
+        }
+        self.patch(target, "", patch)
     }
 
     pub(super) fn mark_pod(&self, target: &Target, pod: &Value, reason: &str, message: &str, at: Timestamp) -> Call {

@@ -59,6 +59,8 @@ pub(super) struct Columns {
     pub queue: Option<usize>,
     pub priority: Option<usize>,
     pub pods: Option<usize>,
+    /// The required level, and the preferred.
+    pub topology: [Option<usize>; 2],
     pub submit: Option<TimeColumn>,
     pub run_time: RunTime,
     pub limit: Option<TimeColumn>,
@@ -106,6 +108,7 @@ impl Header {
             queue,
             priority: self.plain(PRIORITY)?,
             pods: self.plain(PODS)?,
+            topology: [self.plain(&["requiredtopology"])?, self.plain(&["preferredtopology"])?],
             submit: self.time(SUBMIT)?,
             run_time: run_time.ok_or("no column says how long jobs run: name one duration, or two start and end")?,
             limit: self.time(LIMIT)?,

@@ -101,7 +101,8 @@ impl Layout<'_> {
             run_time: Some(length_of(fields[RUN_TIME]).map_err(|problem| format!("the run time {problem}"))?),
             limit: None,
             sender: Shared::new(sender),
-            demand: Shared::new(Demand::Pods { count, requests }),
+            demand: Shared::new(Demand::Pods { count, requests, span: None }),
+            elastic: None,
         }))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{anyhow, bail};
 use csv::{Position, ReaderBuilder, StringRecord};
-use kuota_engine::{Name, Shared, Timestamp};
+use kuota_engine::{Name, Shared, Span, Timestamp};
 
 use super::cells::{Cells, length_of};
 use super::columns::{Columns, Header, RunTime, TimeColumn};
@@ -203,6 +203,10 @@ impl Rows<'_> {
             }
             None => Priority::default(),
         };
+        let span = match columns.topology.map(|index| Some(Name::from(filled(index)?.1))) {
+            [Some(_), Some(_)] => return Err("the job has both a required and a preferred topology".to_owned()),
+            [required, preferred] => required.map(Span::Required).or(preferred.map(Span::Preferred)).map(Shared::new),
+        };
         let [namespace, queue] = [columns.namespace, columns.queue].map(|index| Some(filled(index)?.1.into()));
         Ok(Some(Job {
             name: filled(columns.name).map_or_else(|| format!("job-{number}").into(), |(_, name)| name.into()),
@@ -210,7 +214,8 @@ impl Rows<'_> {
             run_time,
             limit: limit.flatten().filter(|limit| !limit.is_zero()),
             sender: Shared::new(Sender { namespace, queue, priority, is_from_log: true, requeues: true }),
-            demand: Shared::new(Demand::Pods { count, requests }),
+            demand: Shared::new(Demand::Pods { count, requests, span }),
+            elastic: None,
         }))
     }
 }

@@ -23,7 +23,7 @@ fn one(header: &str, row: &str) -> Result<Job, String> {
 
 /// The pods, and what each asks for in thousandths.
 fn demand(job: &Job) -> (u32, Vec<(&str, i128)>) {
-    let Demand::Pods { count, requests } = &*job.demand else { panic!("a log has no pod sets") };
+    let Demand::Pods { count, requests, .. } = &*job.demand else { panic!("a log has no pod sets") };
     (*count, requests.iter().map(|(name, nanos)| (name.as_str(), nanos / 1_000_000)).collect())
 }
 

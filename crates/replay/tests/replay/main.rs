@@ -3,6 +3,7 @@
 mod csv;
 mod desk;
 mod devices;
+mod elastic;
 mod figures;
 mod manifests;
 mod mutations;
@@ -10,3 +11,4 @@ mod outputs;
 mod provisioning;
 mod routes;
 mod swf;
+mod topology;

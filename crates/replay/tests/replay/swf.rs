@@ -21,8 +21,8 @@ fn each_processor_is_a_pod_and_only_whole_runs_count() {
     let jobs = trace.jobs.iter().map(|job| (&*job.name, job.submitted.seconds(), job.run_time.unwrap().as_secs()));
     assert_eq!(Vec::from_iter(jobs), [("1", 1_000_000_000, 100), ("3", 1_000_000_020, 50)]);
     let (cpu, memory) = (("cpu".into(), 1_000_000_000), ("memory".into(), (2 << 20) * 1_000_000_000));
-    assert_eq!(*trace.jobs[0].demand, Demand::Pods { count: 4, requests: vec![cpu.clone(), memory] });
-    assert_eq!(*trace.jobs[1].demand, Demand::Pods { count: 2, requests: vec![cpu] });
+    assert_eq!(*trace.jobs[0].demand, Demand::Pods { count: 4, requests: vec![cpu.clone(), memory], span: None });
+    assert_eq!(*trace.jobs[1].demand, Demand::Pods { count: 2, requests: vec![cpu], span: None });
     assert!(trace.warnings[0].starts_with("log:5: this job is left out"), "{:?}", trace.warnings);
     assert_eq!(read(LOG.replace("  ", "\t").replace('\n', "\r\n")), Ok(trace));
 }

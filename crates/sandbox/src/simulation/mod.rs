@@ -1,8 +1,6 @@
 //! Stands in for the machines: Node objects that match the flavors, and a kubelet that runs no container.
 
 mod kubelet;
-mod layout;
-mod nodes;
 mod provisioner;
 
 use std::collections::HashSet;

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
+use kuota_script::nodes::{Node, ORIGIN, lay_out};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, MissedTickBehavior, interval};
 
-use super::layout::lay_out;
-use super::nodes::{Node, ORIGIN};
 use super::{Notices, has_ended, now};
 use crate::annotations;
 use crate::api::{Api, ApiError, KUEUE, Patch};

@@ -62,7 +62,7 @@ impl Cluster {
             (Action::SetQueueStatus(status), Body::LocalQueue(queue), _) => queue.status.clone_from(status),
             (Action::SetCohortShare(share), Body::Cohort(cohort), _) => cohort.weighted_share = *share,
             (Action::FailPod { .. }, Body::LivePod(pod), _) => pod.phase = PodPhase::Failed,
-            (Action::UngatePod { gates_left, node_selector }, Body::LivePod(pod), _) => {
+            (Action::UngatePod { gates_left, node_selector, .. }, Body::LivePod(pod), _) => {
                 live_pods::ungate(pod, gates_left, node_selector)?;
             }
             (Action::SetCheckActive { condition, .. }, Body::Check(check), _) => {

@@ -78,7 +78,8 @@ fn create(cluster: &mut Cluster, dice: &mut Dice) -> Result<(), String> {
             cluster.submit(&key, job, pods);
             import(cluster, &key)?;
         }
-        23..=45 => {
+        // The model has one kind of pod for elastic jobs, and another for placed ones.
+        23..=45 if hall::topology_of(cluster).is_none() => {
             (job.elastic, job.pod_sets) = (Some(Box::default()), objects::size(count, None));
             pods.completions = pods.completions.map(|count| count + 2);
             cluster.submit(key, job, pods);

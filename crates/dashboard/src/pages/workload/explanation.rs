@@ -82,9 +82,10 @@ fn explanation(visit: &Visit, answer: &Explanation) -> Markup {
         }
     });
     let assignment = html! {
-        @for PodSet { name, count, flavors } in &answer.assignment {
+        @for PodSet { name, count, flavors, placement } in &answer.assignment {
             strong { (counted(*count as usize, "pod")) @if answer.assignment.len() > 1 { " of " (name) } }
             span.under { @if !flavors.is_empty() { "On " (listed(flavors)) } }
+            @if let Some(placement) = placement { span.under.placement { "In " (placement) } }
         }
     };
     let nodes = html! { @for own in &answer.provisioning { li { (sentence(&own.message)) } } };
@@ -114,7 +115,8 @@ fn verdict(answer: &Explanation) -> String {
     let mut resources: Vec<String> = short.filter_map(|blocker| blocker.resource.clone()).collect();
     resources.sort_unstable();
     resources.dedup();
-    match answer.state == State::Pending && !answer.can_never_run && !resources.is_empty() {
+    let grows = answer.workload.as_ref().is_some_and(|workload| workload.replaces.is_some());
+    match answer.state == State::Pending && !answer.can_never_run && !grows && !resources.is_empty() {
         true => format!("It is waiting for {} quota to come free.", listed(&resources)),
         false => sentence(&format!("it {}.", answer.message)),
     }

@@ -6,6 +6,7 @@ mod requests;
 mod timeline;
 
 use kuota_engine::Name;
+use kuota_explain::counted;
 use kuota_lifecycle::record::{CheckState, CheckStatus, ClassReference, Stored, Workload};
 use maud::{Markup, html};
 use serde_json::Value;
@@ -77,8 +78,21 @@ fn summary(visit: &Visit, row: &Row, workload: &Stored<Workload>) -> Markup {
         ("Time limit", html! { (limit.unwrap_or_default()) }),
         ("Preemptions", html! { @if row.preemptions > 0 { (count(row.preemptions as usize)) } }),
         ("Workload", html! { (row.name) }),
+        ("Previous size", previous_slice(visit, workload)),
     ];
     facts("facts", facts_of_row)
+}
+
+/// A link to the slice that this one replaces, while that is stored.
+fn previous_slice(visit: &Visit, workload: &Stored<Workload>) -> Markup {
+    let namespace = &workload.meta.namespace;
+    let old = workload.replaces().and_then(|name| visit.board.snapshot.workload(namespace, name));
+    html! {
+        @if let Some(old) = old.filter(|_| visit.sight.workloads.has(namespace)) {
+            @let pods = old.pod_sets.iter().map(|set| set.size.count as usize).sum();
+            a href=(visit.address.to(&["workloads", namespace, &old.meta.name])) { (counted(pods, "pod")) }
+        }
+    }
 }
 
 fn checks(visit: &Visit, workload: &Workload) -> Markup {

@@ -39,6 +39,9 @@ pub fn case_of(replay: &Replay, subject: &Workload) -> Case {
     let meta = Meta { uid: subject.uid, namespace: standing.namespace.clone(), ..Meta::default() };
     Case {
         provisioning: Vec::new(),
+        whereabouts: Default::default(),
+        unplaced: None,
+        growth: None,
         workload: Stored { meta, body: Record::default() },
         entry: Some(subject.waiting.clone()),
         impediments: impediments.into_iter().filter_map(|(applies, it)| applies.then_some(it)).collect(),

@@ -18,7 +18,7 @@ pub fn check(replay: &Replay, workload: &Workload, answer: &Explanation) -> Resu
             let mut flavors: Vec<_> = it.charges.iter().map(|charge| charge.flavor.to_string()).collect();
             flavors.sort();
             flavors.dedup();
-            PodSet { name: it.name.to_string(), count: it.count, flavors }
+            PodSet { name: it.name.to_string(), count: it.count, flavors, placement: None }
         });
         let is_as_said = got.eq(remedy.assignment.iter().cloned()) && victims == remedy.preempts && remedy.minimal;
         ensure(is_as_said, || format!("it gets {assignment:?} by {victims} preemptions, not {remedy:?}"))?;

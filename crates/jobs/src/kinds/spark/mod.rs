@@ -8,7 +8,7 @@ use kuota_api::validation::FieldError;
 use serde_json::{Value, json};
 
 use crate::json::{self, count, entries, items, text};
-use crate::{Finished, Identity, JobKind, Placement, PodSetSource, Queueing};
+use crate::{Finished, Identity, JobKind, Placement, PodSetSource};
 
 const ROLES: [&str; 2] = ["driver", "executor"];
 const TEMPLATE_SPEC: &[&str] = &["template", "spec"];

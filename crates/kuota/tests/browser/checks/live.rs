@@ -34,11 +34,11 @@ pub async fn a_change_appears_and_spares_what_is_being_typed(sandbox: &mut Sandb
 pub async fn a_note_comes_and_goes_with_its_cause(sandbox: &mut Sandbox, browser: &Browser) {
     browser.open(&sandbox.page("")).await;
     browser.lists("#notices", &[""; 0]).await;
-    let spec = json!({"nodeLabels": {"pool": "racked"}, "topologyName": "racks"});
-    let flavor = json!({"apiVersion": KUEUE, "kind": "ResourceFlavor", "metadata": {"name": "racked"}, "spec": spec});
-    sandbox.create(&[flavor]).await;
-    browser.shows("#notices", &["does not model topology-aware scheduling", "racked"]).await;
-    sandbox.shell("kubectl delete resourceflavor racked").await;
+    let spec = json!({"controllerName": "kueue.x-k8s.io/multikueue"});
+    let check = json!({"apiVersion": KUEUE, "kind": "AdmissionCheck", "metadata": {"name": "abroad"}, "spec": spec});
+    sandbox.create(&[check]).await;
+    browser.shows("#notices", &["does not model MultiKueue", "abroad"]).await;
+    sandbox.shell("kubectl delete admissioncheck abroad").await;
     browser.lists("#notices", &[""; 0]).await;
 }
 

@@ -1,6 +1,7 @@
 //! Every check. One that is not listed here is dead code, which the compiler reports.
 
 mod actions;
+mod elastic;
 mod guards;
 mod layout;
 mod lists;
@@ -8,6 +9,7 @@ mod live;
 mod pages;
 mod provisioning;
 mod tenants;
+mod topology;
 mod what_if;
 mod workload;
 
@@ -33,6 +35,8 @@ pub const ALL: &[(&str, Check)] = checks![
     workload::one_that_was_preempted_says_by_whom,
     workload::admission_checks_are_followed,
     provisioning::requests_are_shown_to_those_who_may_list_them,
+    topology::racks_are_drawn_with_their_free_room_and_a_gang_is_told_why_it_waits,
+    elastic::a_job_that_waits_to_grow_says_so_and_links_to_its_present_size,
     lists::queues_are_listed_searched_and_filtered,
     lists::search_filters_and_order_are_kept_in_the_address,
     lists::the_page_is_kept_in_the_address,

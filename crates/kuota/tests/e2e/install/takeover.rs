@@ -55,11 +55,8 @@ async fn a_takeover_reports_first_keeps_the_configuration_and_can_be_undone() {
     let expected = [
         "the feature gate PriorityBoost, which would be dropped",
         "the setting multiKueue",
-        "topology-aware scheduling, in resourceflavors racks",
         "MultiKueue, in admissionchecks nodes",
         "MultiKueue, in admissionchecks abroad",
-        "elastic jobs, in workloads default/both",
-        "dynamic resource allocation, in workloads default/both",
     ];
     assert_eq!(findings, expected, "{report}");
     assert!(report.contains("The Helm release old"), "{report}");

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::nodes::Node;
+use super::Node;
 use crate::annotations;
 use crate::object::{items, text};
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
 
 /// Splits `whole`, the one node that the flavor would have without a topology, as the flavor's annotations say.
-pub(super) fn lay_out(whole: &Node, flavor: &Value, topology: &Value) -> Result<Vec<Node>, String> {
+pub fn lay_out(whole: &Node, flavor: &Value, topology: &Value) -> Result<Vec<Node>, String> {
     let levels = items(&topology["spec"]["levels"]).iter().map(|level| text(&level["nodeLabel"]));
     let levels: Vec<_> = levels.filter(|label| *label != HOSTNAME).collect();
     let counts = annotations::layout(flavor)?.unwrap_or_else(|| vec![1; levels.len() + 1]);

@@ -1,14 +1,17 @@
-//! Which nodes there should be.
+//! The nodes that stand in for machines.
+
+mod layout;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use kuota_api::{Quantity, QuantityFormat};
 use serde_json::{Value, json};
 
+pub use self::layout::lay_out;
 use crate::object::{entries, items, name, text};
 
 /// A label whose value says why the sandbox made the node: `flavor`, `layout` or `extra`.
-pub(super) const ORIGIN: &str = "sandbox.kuota.dev/node";
+pub const ORIGIN: &str = "sandbox.kuota.dev/node";
 const LAID_OUT: &str = "layout";
 
 /// What a node has of the basic resources, unless quotas say otherwise.
@@ -16,7 +19,7 @@ const BASICS: [(&str, i128); 4] =
     [("cpu", 1000), ("memory", 4 << 40), ("ephemeral-storage", 100 << 40), ("pods", 10_000)];
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Node {
+pub struct Node {
     pub name: String,
     origin: &'static str,
     labels: BTreeMap<String, String>,
@@ -77,7 +80,7 @@ impl Node {
     }
 
     /// One of `count` nodes that have this one's capacity between them, but for the amounts in `size`.
-    pub fn share(&self, count: usize, size: Vec<(String, String)>) -> Result<Self, String> {
+    fn share(&self, count: usize, size: Vec<(String, String)>) -> Result<Self, String> {
         let (mut node, count) = (Self { origin: LAID_OUT, ..self.clone() }, count.max(1) as i128);
         node.capacity.values_mut().for_each(|amount| *amount = (*amount + count - 1) / count);
         for (resource, text) in size {
@@ -89,7 +92,7 @@ impl Node {
     }
 
     /// A node like this one with a number of its own, in the domains that `labels` name. The flavor's labels win.
-    pub fn placed(&self, number: &str, labels: impl Iterator<Item = (String, String)>) -> Self {
+    fn placed(&self, number: &str, labels: impl Iterator<Item = (String, String)>) -> Self {
         let fits = self.name.len() + number.len() < 63;
         let stem = if fits { self.name.clone() } else { format!("{}-node", fingerprint(&self.name)) };
         Self { name: format!("{stem}-{number}"), labels: labels.chain(self.labels.clone()).collect(), ..self.clone() }
@@ -149,7 +152,8 @@ fn node_name(flavor: &str) -> String {
 }
 
 fn fingerprint(text: &str) -> String {
-    crate::hex(&ring::digest::digest(&ring::digest::SHA256, text.as_bytes()).as_ref()[..4])
+    let digest = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
+    digest.as_ref()[..4].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn strings(map: &Value) -> impl Iterator<Item = (String, String)> {
