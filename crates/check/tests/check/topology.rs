@@ -48,7 +48,7 @@ fn contradictory_annotations_are_refused() {
 
 #[test]
 fn nodes_without_a_level_are_named() {
-    let nodes = node("a1", "pool: a, rack: a") + &node("x", "pool: a") + &node("y", "pool: a") + &node("z", "pool: b");
+    let nodes = node("a1", "pool: a, rack: a") + &node("x", "pool: a") + &node("x2", "pool: a") + &node("z", "pool: b");
     let mark =
         " #! unplaceable-nodes node x has no label rack of Topology hall, so no pod is placed on it; 1 more node";
     expect(&(racks(mark) + &nodes));

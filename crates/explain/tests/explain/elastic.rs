@@ -26,7 +26,14 @@ fn it_is_short_only_of_the_difference() {
     assert_eq!(json!(answer.blockers[0].quota), json!({"needed": "4", "free": "2", "capacity": "10"}));
     assert_eq!(answer.estimate.unwrap().start.unwrap().0.as_second() - NOW.seconds(), 20 * 60);
     let remedies: Vec<_> = answer.remedies.iter().map(|remedy| remedy.message.as_str()).collect();
-    assert_eq!(remedies, [""]);
+    assert_eq!(
+        remedies,
+        [
+            "fits on spot if it had 6 pods",
+            "fits on spot if nominalQuota on ClusterQueue ours were 12 cpu of spot",
+            "fits on spot if Job ours/other ended"
+        ]
+    );
 }
 
 #[test]

@@ -50,7 +50,15 @@ fn the_roomiest_rack_is_named_with_what_would_help_and_when() {
     assert_eq!(json!(blocker.room), json!({"level": RACK, "roomiest": "r3", "needed": 8, "free": 6, "capacity": 8}));
     assert_eq!(answer.estimate.unwrap().start.unwrap().0.as_second() - NOW.seconds(), 20 * 60);
     let remedies: Vec<_> = answer.remedies.iter().map(|remedy| remedy.message.as_str()).collect();
-    assert_eq!(remedies, [""]);
+    assert_eq!(
+        remedies,
+        [
+            "fits on spot if it had 6 pods",
+            "fits on spot if it asked for 666m cpu per pod",
+            "fits on spot if it only preferred one rack",
+            "fits on spot if Job ours/large ended"
+        ]
+    );
 }
 
 #[test]

@@ -68,7 +68,9 @@ const STARTED_BY_KUEUE: &str = r#"
           annotations: &annotations {kueue.x-k8s.io/podset-required-topology: rack, kueue.x-k8s.io/workload: old}
         spec: &spec
           restartPolicy: Never
-          containers: &containers [{name: c, image: i, resources: {requests: {cpu: 1}}}]
+          # With the defaults that a Job gets, as its Workload has them too.
+          containers: &containers
+          - {name: c, image: i, resources: {requests: {cpu: 1}}, imagePullPolicy: Always, terminationMessagePath: /dev/termination-log, terminationMessagePolicy: File}
           nodeSelector: {pool: racked}
           schedulingGates: [{name: kueue.x-k8s.io/topology}]
   - kind: Pod

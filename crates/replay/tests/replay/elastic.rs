@@ -20,7 +20,8 @@ fn story(sizes: &[(u32, u32)], others: &str) -> (String, f64) {
     let sizes: String = sizes.iter().map(|(pods, second)| sized(*pods, *second)).collect();
     let log = format!("name,submit,duration,cpu,priority\n{others}");
     let desk = Desk::with(&[("all.yaml", &(cluster.replace("namespaceSelector", urgent) + &sizes)), ("log.csv", &log)]);
-    let report = desk.run("-f all.yaml --jobs log.csv --events events.out");
+    let report =
+        desk.run(&format!("-f all.yaml --events events.out{}", if others.is_empty() { "" } else { " --jobs log.csv" }));
     let total = &report.runs[0].total;
     assert_eq!((total.jobs, total.finished), (1 + others.lines().count() as u64, total.jobs));
     let events = desk.read("events.out");

@@ -26,7 +26,10 @@ fn a_gang_waits_for_a_rack_although_the_quota_is_there() {
 #[test]
 fn queues_of_different_cohorts_share_the_nodes() {
     let queues = &CLUSTER[CLUSTER.find("---\napiVersion: kueue.x-k8s.io/v1beta2\nkind: ClusterQueue").unwrap()..];
-    let cluster = CLUSTER.to_owned() + &queues.replace("training", "tuning").replace("name: main", "name: side");
+    // The nodes are sized to hold the quota of both.
+    let side =
+        queues.replace("training", "tuning").replace("name: main", "name: side").replace("Quota: 48", "Quota: 16");
+    let cluster = CLUSTER.replace("Quota: 48", "Quota: 32") + &side;
     assert_eq!(starts(&cluster, &GANGS.replace("c,main", "c,side")), ["0 a", "1 b", "100 c"]);
 }
 
@@ -53,8 +56,10 @@ fn a_gang_too_large_for_any_rack_is_told_so_and_other_racks_can_be_compared() {
 
 #[test]
 fn contradictions_are_refused_with_their_place() {
-    let desk =
-        Desk::with(&[("both.csv", &GANGS.replace("Rack,", "rack,rack")), ("flat.yaml", &CLUSTER.replace("2x3", "6"))]);
+    let desk = Desk::with(&[
+        ("both.csv", &GANGS.replace("Rack,", "rack,rack")),
+        ("flat.yaml", &CLUSTER.replace("2x3", "'6'")),
+    ]);
     let refusal = desk.try_run("-f examples/racks --jobs both.csv").unwrap_err();
     assert_eq!(refusal, "both.csv:4: the job has both a required and a preferred topology");
     let refusal = desk.try_run("-f flat.yaml").unwrap_err();

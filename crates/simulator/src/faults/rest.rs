@@ -14,6 +14,7 @@ use crate::cluster::{Cluster, Key};
 
 const REPEATED_PREEMPTION: &str = "restart: a preemption is repeated";
 const QUOTA_OR_ROOM: &str = "restart on nodes: quota is short instead of room, or the reverse";
+const ROOM_EVER: &str = "restart on nodes: the room would no longer do, or would again";
 
 struct Rest<'a> {
     cluster: &'a Cluster,
@@ -385,6 +386,10 @@ fn forgotten(stored: &WorkloadStatus, wanted: &WorkloadStatus) -> Option<&'stati
     match (short_of(old), short_of(new)) {
         // Only the first in line is kept up to date on whether it is quota or room on nodes that is short.
         _ if old.contains(" room ") != new.contains(" room ") => Some(QUOTA_OR_ROOM),
+        // Likewise on whether the room would ever do.
+        _ if old.contains(" room ") && old.contains("quota is there") != new.contains("quota is there") => {
+            Some(ROOM_EVER)
+        }
         // Likewise on which resource is short.
         ([true, false], [false, true]) | ([false, true], [true, false]) => Some("restart: another resource is short"),
         // Nor is one that waits its turn told that it has ceased to fit.

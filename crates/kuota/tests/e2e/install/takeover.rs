@@ -55,8 +55,7 @@ async fn a_takeover_reports_first_keeps_the_configuration_and_can_be_undone() {
     let expected = [
         "the feature gate PriorityBoost, which would be dropped",
         "the setting multiKueue",
-        "MultiKueue, in admissionchecks nodes",
-        "MultiKueue, in admissionchecks abroad",
+        "MultiKueue, in admissionchecks abroad, nodes",
     ];
     assert_eq!(findings, expected, "{report}");
     assert!(report.contains("The Helm release old"), "{report}");
