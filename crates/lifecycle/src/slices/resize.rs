@@ -12,8 +12,8 @@ use crate::record::{Kind, PodCounts, Version};
 use crate::workloads::WorkloadEntry;
 use crate::{Action, Event, Lifecycle, Outcome, Severity, Target};
 
-/// How long a smaller size waits for the job's controller to remove pods. A size that is undone at once may never
-/// reach that controller, whose pods would then run on without quota.
+/// A smaller size waits for the job's controller to remove pods, since one that is soon undone may never reach that
+/// controller, whose pods would then run on without quota. It waits only this long if the job reports no active pods.
 const GRACE: Duration = Duration::from_secs(5);
 const RECHECK: Duration = Duration::from_millis(200);
 
@@ -67,7 +67,8 @@ impl Lifecycle {
     pub(crate) fn plan_resize(&self, entry: &WorkloadEntry, job: &JobEntry) -> Option<Plan> {
         // A write that may land is settled by sending it again, whatever the job says by now.
         let unsettled = entry.shrinking_to().cloned();
-        let counts = unsettled.or_else(|| self.new_counts(entry, job).filter(|it| !self.awaits_pods(entry, it)))?;
+        let counts =
+            unsettled.or_else(|| self.new_counts(entry, job).filter(|it| !self.awaits_pods(entry, job, it)))?;
         let workload = &entry.stored;
         let message = format!("Resized Workload {} {}", workload.meta.name, change_text(&counts_of(workload), &counts));
         let event = Event::new(job.target(), Severity::Normal, "UpdatedWorkload", &message, self.now);
@@ -78,17 +79,18 @@ impl Lifecycle {
         )
     }
 
-    fn awaits_pods(&self, entry: &WorkloadEntry, counts: &PodCounts) -> bool {
+    fn awaits_pods(&self, entry: &WorkloadEntry, job: &JobEntry, counts: &PodCounts) -> bool {
+        let is_seen_to_run = job.stored.has_active_pods && self.is_listed(Kind::Pod);
         let may_have_pods = entry.has_quota() || self.predecessor(&entry.stored).is_some();
         may_have_pods
-            && entry.shrink.as_ref().is_some_and(|shrink| self.now < shrink.since.plus(GRACE))
+            && entry.shrink.as_ref().is_some_and(|shrink| is_seen_to_run || self.now < shrink.since.plus(GRACE))
             && self.has_pods_beyond(&entry.stored, counts)
     }
 
     /// When to see again whether the pods that a shrink waits for have gone.
     pub(crate) fn next_look_at_pods(&self, entry: &WorkloadEntry) -> Option<Timestamp> {
         let end = entry.shrink.as_ref()?.since.plus(GRACE);
-        (self.now < end).then(|| end.min(self.now.plus(RECHECK)))
+        Some(if self.now < end { end.min(self.now.plus(RECHECK)) } else { self.now.plus(GRACE) })
     }
 
     pub(crate) fn resize_sent(&mut self, uid: Uid, step: &Step) {

@@ -71,8 +71,8 @@ pub enum Sabotage {
     LingeringPodsHidden,
     /// Pods that have nothing to do with queues seem to ask for nothing.
     OtherPodsHidden,
-    /// Only the lifting of a gate is said to have been refused when its outcome is unknown.
-    UnknownUngatingReportedAsRefused,
+    /// A job's pods seem to have ended as soon as they are through their gates.
+    UngatedPodsHidden,
 }
 
 /// What a run that broke no rule went through.

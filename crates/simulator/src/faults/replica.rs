@@ -5,12 +5,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use kuota_engine::Timestamp;
-use kuota_lifecycle::record::{Body, Kind, Phase, Record, Version};
+use kuota_lifecycle::record::{Body, Kind, Phase, PodPhase, Record, Version};
 use kuota_lifecycle::{Lifecycle, Settings};
 
 use super::Sabotage;
 use super::dice::Dice;
-use crate::cluster::{Change, Cluster, KINDS, Key};
+use crate::cluster::{Change, Cluster, KINDS, Key, is_gated};
 
 const PAGE: usize = 3;
 
@@ -149,6 +149,12 @@ pub(super) fn as_told(record: &Record, sabotage: Option<Sabotage>) -> Record {
     }
     if let (Body::LivePod(pod), Some(Sabotage::OtherPodsHidden)) = (&mut record.body, sabotage) {
         pod.requests = Default::default();
+    }
+    if let (Body::LivePod(pod), Some(Sabotage::UngatedPodsHidden)) = (&mut record.body, sabotage)
+        && pod.post.is_some()
+        && !is_gated(pod)
+    {
+        pod.phase = PodPhase::Failed;
     }
     record
 }

@@ -337,11 +337,6 @@ impl<'a> Run<'a> {
         self.in_flight -= 1;
         let outcome = match (outcome, self.sabotage) {
             (Outcome::Unknown, Some(Sabotage::UnknownReportedAsRefused)) => Outcome::Refused("timeout".to_owned()),
-            (Outcome::Unknown, Some(Sabotage::UnknownUngatingReportedAsRefused))
-                if matches!(request.action, Action::UngatePod { .. }) =>
-            {
-                Outcome::Refused("timeout".to_owned())
-            }
             (Outcome::Done(Some(record)), Some(_)) => Outcome::Done(Some(as_told(&record, self.sabotage))),
             (outcome, _) => outcome,
         };

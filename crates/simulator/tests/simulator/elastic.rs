@@ -202,15 +202,29 @@ fn a_gate_that_may_have_been_lifted_keeps_its_place() {
 }
 
 #[test]
-fn a_smaller_size_waits_a_moment_for_pods_to_go() {
+fn a_smaller_size_waits_for_pods_to_go() {
     let mut scene = Scene::new();
     scene.start_elastic(4, |_, _| {});
     scene.submit("other", 2);
-    for (pods, wait) in [(2, 4), (4, 10), (2, 4)] {
+    for (pods, wait) in [(2, 4), (4, 10), (2, 600)] {
         scene.ask_for(pods);
         scene.wait(wait);
         assert_eq!((scene.chain(), scene.running()), (vec![(4, "admitted")], vec!["j"]));
     }
+    scene.tend_pods();
+    scene.wait(5);
+    assert_eq!((scene.chain(), scene.running()), (vec![(2, "admitted")], vec!["j", "other"]));
+}
+
+#[test]
+fn a_smaller_size_waits_only_a_moment_if_the_job_reports_no_active_pods() {
+    let mut scene = Scene::new();
+    scene.start_elastic(4, |_, _| {});
+    scene.submit("other", 2);
+    scene.cluster.edit_job(key("j"), |job, _| job.has_active_pods = false).expect("it is accepted");
+    scene.ask_for(2);
+    scene.wait(4);
+    assert_eq!((scene.chain(), scene.running()), (vec![(4, "admitted")], vec!["j"]));
     scene.wait(1);
     assert_eq!((scene.chain(), scene.running()), (vec![(2, "admitted")], vec!["j", "other"]));
 }

@@ -110,8 +110,8 @@ fn overlooking_pods_that_linger_frees_quota_too_soon() {
 }
 
 #[test]
-fn taking_an_unknown_ungating_for_a_refusal_lets_too_many_pods_run() {
-    assert_caught(Sabotage::UnknownUngatingReportedAsRefused, Rule::PodsCovered);
+fn overlooking_ungated_pods_lets_too_many_run() {
+    assert_caught(Sabotage::UngatedPodsHidden, Rule::PodsCovered);
 }
 
 #[test]
