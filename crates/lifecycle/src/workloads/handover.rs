@@ -22,20 +22,27 @@ impl Lifecycle {
     /// `None` unless one of a job's two slices has been evicted or deactivated, which leaves room for only one.
     pub(super) fn plan_parting(&self, entry: &WorkloadEntry, job: &JobEntry) -> Option<Plan> {
         let workload = &entry.stored;
-        let is_evicted = |workload: &Workload| workload.status.is(ConditionType::Evicted);
-        if let Some(old) = self.predecessor(workload).filter(|_| !entry.has_quota()) {
-            let why = match workload.deactivated {
-                true => "It was deactivated, so its job keeps its present size",
-                false if is_evicted(&old.stored) && !hands_over(&old.stored) => "The slice that it grew on was evicted",
-                false => return None,
-            };
-            return Some(self.retire(entry, OUT_OF_SYNC, why));
+        if self.predecessor(workload).is_some() && !entry.has_quota() {
+            return self.plan_giving_up(entry);
         }
         let new = self.successor(workload).filter(|new| !new.stored.deactivated && !new.stored.meta.deleting)?;
         (hands_over(workload) && self.has_wound_down(job)).then(|| {
             let message = format!("It was preempted, and Workload {} waits in its place", new.stored.meta.name);
             self.retire(entry, SLICE_REPLACED, &message)
         })
+    }
+
+    /// `None` unless the slice waits in vain. Its predecessor keeps its quota until it has gone.
+    pub(super) fn plan_giving_up(&self, entry: &WorkloadEntry) -> Option<Plan> {
+        let old = &self.predecessor(&entry.stored).filter(|_| !entry.has_quota())?.stored;
+        let why = match entry.stored.deactivated {
+            true => "It was deactivated, so its job keeps its present size",
+            false if old.status.is(ConditionType::Evicted) && !hands_over(old) => {
+                "The slice that it grew on was evicted"
+            }
+            false => return None,
+        };
+        Some(self.retire(entry, OUT_OF_SYNC, why))
     }
 
     fn retire(&self, entry: &WorkloadEntry, reason: &str, message: &str) -> Plan {

@@ -76,7 +76,7 @@ impl Lifecycle {
             Bond::Surplus(job) => Some(self.discard(workload, job.target(), "since the job has another")),
             Bond::Paired(job) => self.follow_job(entry, job),
             Bond::Unowned => self.adopter(workload).and_then(|job| self.hand_over(workload, job)),
-            Bond::Unmanaged => None,
+            Bond::Unmanaged => self.plan_giving_up(entry),
         };
         let edit = |edit| Plan::step(Lane::Follow, target(), Action::EditWorkload(edit));
         let doomed = !workload.deactivated && workload.status.is(ConditionType::DeactivationTarget);
