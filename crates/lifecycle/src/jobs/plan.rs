@@ -150,7 +150,8 @@ impl Lifecycle {
             entry.preemption.is_some() || workload.deactivated || status.is(ConditionType::DeactivationTarget);
         if about_to_stop
             || job.stored.on_hold
-            || (job.stored.elastic.is_some() && workload.slice.is_none())
+            // Pods from a start by hand name no slice, so nothing would lift their gates.
+            || (job.stored.elastic.is_some() && (workload.slice.is_none() || job.stored.has_active_pods))
             || status.is(ConditionType::Finished)
             || self.likeness(entry, job) != Likeness::Same
         {
