@@ -58,8 +58,9 @@ impl Lifecycle {
         let mut covered = counts_of(workload);
         for (name, count) in &mut covered {
             let admitted = admission.pod_sets.iter().find(|set| set.name == *name).map_or(Some(0), |set| set.count);
-            let bounds = [wanted.as_ref(), next.as_ref(), entry.shrinking_to()].into_iter().flatten();
-            let needed = count.saturating_sub(count_in(&status.reclaimable, name));
+            let bounds = [wanted.as_ref(), next.as_ref()].into_iter().flatten();
+            let least = entry.shrinking_to().map_or(*count, |counts| count_in(counts, name).min(*count));
+            let needed = least.saturating_sub(count_in(&status.reclaimable, name));
             *count = bounds.map(|counts| count_in(counts, name)).chain(admitted).fold(needed, u32::min);
         }
         Some(covered)
