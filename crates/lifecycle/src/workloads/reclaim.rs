@@ -15,15 +15,15 @@ impl Lifecycle {
         let workload = &entry.stored;
         let restarts = (!workload.status.reclaimable.is_empty()).then(|| self.bond(entry).job()).flatten();
         let job = restarts.filter(|job| self.likeness(entry, job) == Likeness::Same);
-        let by_slice = job.and_then(|job| self.given_back_by_slice(workload, job));
-        let offered = by_slice.as_ref().or(job.map(|job| &job.stored.reclaimable));
         let sent =
             entry.reclaimable_sent.as_deref().filter(|(on, _)| *on == workload.meta.version).map(|(_, pods)| pods);
         let mut charges = Vec::new();
         for set in &admission.pod_sets {
-            let counts = [&workload.status.reclaimable].into_iter().chain(offered).chain(sent);
-            let given_back = counts.map(|counts| count_in(counts, &set.name)).min().unwrap_or(0);
-            let declared = workload.pod_sets.iter().find(|own| own.size.name == set.name).map(|own| own.size.count);
+            let size = workload.pod_sets.iter().map(|own| &own.size).find(|size| size.name == set.name);
+            let offered = job.zip(size).map(|(job, size)| self.offered(entry, job, size));
+            let counts = [&workload.status.reclaimable].into_iter().chain(sent);
+            let given_back = counts.map(|counts| count_in(counts, &set.name)).chain(offered).min().unwrap_or(0);
+            let declared = size.map(|size| size.count);
             let admitted = set.count.or(declared).unwrap_or(0);
             let needed = declared.map_or(admitted, |count| count.saturating_sub(given_back));
             for (resource, total) in &set.usage {
