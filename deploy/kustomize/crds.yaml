@@ -4839,3 +4839,266 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/part-of: kuota
+    control-plane: controller-manager
+  name: queuepolicies.kuota.dev
+spec:
+  group: kuota.dev
+  names:
+    kind: QueuePolicy
+    listKind: QueuePolicyList
+    plural: queuepolicies
+    singular: queuepolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Active')].status
+      name: Active
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Active')].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Minimum run times, backfill, time limits and budgets for ClusterQueues.
+        properties:
+          apiVersion:
+            description: The API group and version of the object.
+            type: string
+          kind:
+            description: The kind of the object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which ClusterQueues it applies to, and what it adds to them.
+            properties:
+              backfill:
+                description: >-
+                  Gives the first in line a reservation, which others pass only if they cannot
+                  delay it. Replaces queueingStrategy.
+                properties:
+                  reserveAfterSeconds:
+                    description: How long a workload waits before it may get a reservation.
+                    format: int32
+                    maximum: 2592000
+                    minimum: 0
+                    type: integer
+                required:
+                - reserveAfterSeconds
+                type: object
+              budget:
+                description: Resource-hours for each LocalQueue.
+                properties:
+                  hours:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      maxLength: 32
+                      minimum: 0
+                      pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE])?$
+                      x-kubernetes-int-or-string: true
+                    description: By resource, what each LocalQueue may hold times for how many hours.
+                    maxProperties: 16
+                    minProperties: 1
+                    type: object
+                  period:
+                    description: Of the calendar, in UTC. A week begins on Monday.
+                    enum:
+                    - Day
+                    - Week
+                    - Month
+                    type: string
+                  whenSpent:
+                    description: >-
+                      With Wait, the default, new work waits for the next period. With Preemptible it
+                      yields first.
+                    enum:
+                    - Wait
+                    - Preemptible
+                    type: string
+                required:
+                - period
+                - hours
+                type: object
+              clusterQueueSelector:
+                description: Further ClusterQueues, by label. An empty selector selects all.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: A requirement.
+                      properties:
+                        key:
+                          description: The label.
+                          pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: How it is compared.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: For In and NotIn.
+                          items:
+                            description: A value.
+                            type: string
+                          maxItems: 64
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .values
+                        message: In and NotIn need values, and the other operators take none
+                        rule: >-
+                          (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) &&
+                          size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that must all match.
+                    type: object
+                type: object
+              clusterQueues:
+                description: The ClusterQueues that it applies to, by name.
+                items:
+                  description: A ClusterQueue.
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxItems: 256
+                type: array
+              executionTime:
+                description: Bounds the maximum execution time of workloads.
+                properties:
+                  defaultSeconds:
+                    description: The limit of each run of a workload that has none. Without it, maximumSeconds.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  maximumSeconds:
+                    description: A workload that may run longer than this is not admitted.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .defaultSeconds
+                  message: must not be above maximumSeconds
+                  rule: "!has(self.defaultSeconds) || !has(self.maximumSeconds) || self.defaultSeconds <= self.maximumSeconds"
+              minimumRunTime:
+                description: Keeps a workload from being preempted until it has run this long.
+                properties:
+                  reclaimSeconds:
+                    description: How long a run is safe from the workloads of other ClusterQueues.
+                    format: int32
+                    maximum: 2592000
+                    minimum: 0
+                    type: integer
+                  withinQueueSeconds:
+                    description: How long a run is safe from the workloads of its own ClusterQueue.
+                    format: int32
+                    maximum: 2592000
+                    minimum: 0
+                    type: integer
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .clusterQueues
+              message: name some ClusterQueues, or set clusterQueueSelector
+              rule: >-
+                (has(self.clusterQueues) && size(self.clusterQueues) > 0) ||
+                has(self.clusterQueueSelector)
+          status:
+            description: Where the policy is in force.
+            properties:
+              clusterQueues:
+                description: The ClusterQueues that it governs.
+                items:
+                  description: A ClusterQueue.
+                  type: string
+                type: array
+              conditions:
+                description: Whether it governs any ClusterQueue.
+                items:
+                  description: A condition.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for a person.
+                      type: string
+                    observedGeneration:
+                      description: The generation that was judged.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, in a word.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: Active.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              overruled:
+                description: Those that it selects, and another policy governs.
+                items:
+                  description: A ClusterQueue.
+                  properties:
+                    by:
+                      description: The policy that governs it.
+                      type: string
+                    clusterQueue:
+                      description: The ClusterQueue.
+                      type: string
+                  required:
+                  - clusterQueue
+                  - by
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

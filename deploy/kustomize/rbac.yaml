@@ -345,6 +345,63 @@ metadata:
     app.kubernetes.io/part-of: kuota
     control-plane: controller-manager
     rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/role: queuepolicy-editor
+  name: kueue-queuepolicy-editor-role
+rules:
+- apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/part-of: kuota
+    control-plane: controller-manager
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/role: queuepolicy-viewer
+  name: kueue-queuepolicy-viewer-role
+rules:
+- apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/part-of: kuota
+    control-plane: controller-manager
+    rbac.kueue.x-k8s.io/batch-admin: "true"
     rbac.kueue.x-k8s.io/batch-user: "true"
     rbac.kueue.x-k8s.io/role: job-editor
   name: kueue-job-editor-role
@@ -1405,6 +1462,14 @@ rules:
   - list
   - watch
 - apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - kueue.x-k8s.io
   resources:
   - workloads
@@ -1419,6 +1484,12 @@ rules:
   - cohorts/status
   - localqueues/status
   - workloads/status
+  verbs:
+  - patch
+- apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies/status
   verbs:
   - patch
 - apiGroups:
@@ -1894,6 +1965,44 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: kueue-leader-election-role
+subjects:
+- kind: ServiceAccount
+  name: kueue-controller-manager
+  namespace: kueue-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/part-of: kuota
+    control-plane: controller-manager
+  name: kuota-usage-role
+  namespace: kueue-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+  - list
+  - patch
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/part-of: kuota
+    control-plane: controller-manager
+  name: kuota-usage-rolebinding
+  namespace: kueue-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kuota-usage-role
 subjects:
 - kind: ServiceAccount
   name: kueue-controller-manager

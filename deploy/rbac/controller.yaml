@@ -66,6 +66,14 @@ rules:
   - list
   - watch
 - apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - kueue.x-k8s.io
   resources:
   - workloads
@@ -80,6 +88,12 @@ rules:
   - cohorts/status
   - localqueues/status
   - workloads/status
+  verbs:
+  - patch
+- apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies/status
   verbs:
   - patch
 - apiGroups:
@@ -543,6 +557,36 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: kueue-leader-election-role
+subjects:
+- kind: ServiceAccount
+  name: kueue-controller-manager
+  namespace: kueue-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kuota-usage-role
+  namespace: kueue-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+  - list
+  - patch
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kuota-usage-rolebinding
+  namespace: kueue-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kuota-usage-role
 subjects:
 - kind: ServiceAccount
   name: kueue-controller-manager

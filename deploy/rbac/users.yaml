@@ -298,6 +298,57 @@ kind: ClusterRole
 metadata:
   labels:
     rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/role: queuepolicy-editor
+  name: kueue-queuepolicy-editor-role
+rules:
+- apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/role: queuepolicy-viewer
+  name: kueue-queuepolicy-viewer-role
+rules:
+- apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kuota.dev
+  resources:
+  - queuepolicies/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    rbac.kueue.x-k8s.io/batch-admin: "true"
     rbac.kueue.x-k8s.io/batch-user: "true"
     rbac.kueue.x-k8s.io/role: job-editor
   name: kueue-job-editor-role

@@ -74,11 +74,16 @@ fn contents() -> Result<Vec<(String, String)>> {
         files.push((format!("deploy/crds/{plural}.yaml"), yaml(&[definition])?));
     }
     files.push(("crates/install/src/crds.jsonl".to_owned(), embedded));
-    let definition = crd::kueue_resource_definition();
-    let line = json!({"name": definition["metadata"]["name"], "needs_conversion": false, "spec": definition["spec"]});
-    files.push(("crates/install/src/kueue_resource_crd.json".to_owned(), format!("{line}\n")));
-    // Apart from the other CRDs, since a cluster may already have another operator's.
-    files.push(("deploy/kueue-resource/crd.yaml".to_owned(), yaml(&[definition])?));
+    for (definition, name, path) in [
+        // Apart from the other CRDs, since a cluster may already have another operator's.
+        (crd::kueue_resource_definition(), "kueue_resource", "deploy/kueue-resource/crd.yaml"),
+        (crd::queue_policy_definition(), "queue_policy", "deploy/crds/queuepolicies.yaml"),
+    ] {
+        let line =
+            json!({"name": definition["metadata"]["name"], "needs_conversion": false, "spec": definition["spec"]});
+        files.push((format!("crates/install/src/{name}_crd.json"), format!("{line}\n")));
+        files.push((path.to_owned(), yaml(&[definition])?));
+    }
     files.extend(crate::deploy::files()?);
     files.extend(crate::jsonnet::files()?);
     Ok(files)

@@ -21,6 +21,7 @@ pub mod defaults;
 mod json;
 pub mod keys;
 mod quantity;
+pub mod queue_policy;
 pub mod template;
 mod time;
 pub mod v1beta1;

@@ -1,5 +1,6 @@
 //! The order of the checks: queues and what they refer to first, then the jobs against them.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
 use kuota_api::config::Configuration;
@@ -155,8 +156,11 @@ fn compare(definitions: &mut [Definition]) {
 }
 
 fn advise(definitions: &mut [Definition], world: &World) {
-    let cohorts = Cohorts::of(world);
+    let (cohorts, lifecycle) = (Cohorts::of(world), LazyCell::new(|| world.snapshot.lifecycle()));
     for Definition { manifest, namespace, stored, faults, is_replaced } in definitions {
+        if manifest.kind() == kuota_api::queue_policy::KIND && !*is_replaced && !faults.has_errors() {
+            crate::advice::queue_policy::check(manifest.name(), world, &lifecycle, faults);
+        }
         if manifest.group() != kuota_api::keys::GROUP {
             continue;
         }

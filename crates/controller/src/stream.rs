@@ -89,6 +89,10 @@ impl Stream {
                     progress.is_listed = false;
                 }
                 Some(StatusCode::NOT_FOUND) if self.definitions.is_some() => self.not_served(&mut progress).await,
+                // An installation from before there were policies has neither their CRD nor the right to list them.
+                Some(StatusCode::FORBIDDEN) if self.kind == Kind::Policy && self.is_undefined().await => {
+                    self.not_served(&mut progress).await;
+                }
                 Some(StatusCode::NOT_FOUND) if self.is_of_devices() => {
                     progress.is_listed = false;
                     self.send(Message::Uninstalled(self.kind)).await;
@@ -194,13 +198,18 @@ impl Stream {
     /// A framework's conversion webhook can hold an answer up for a minute.
     async fn patiently<T>(&self, call: impl Future<Output = T>) -> T {
         let mut call = pin!(call);
-        if self.definitions.is_some() {
+        // Leading without the policies would break their guarantees.
+        if self.definitions.is_some() && self.kind != Kind::Policy {
             if let Ok(answer) = timeout(FRAMEWORK_PATIENCE, &mut call).await {
                 return answer;
             }
             self.send(Message::Hindered(self.kind, Some("the API server is slow to list them".to_owned()))).await;
         }
         call.await
+    }
+
+    async fn is_undefined(&self) -> bool {
+        self.client.is_undefined(&self.catalog.resource(self.kind)).await.unwrap_or(false)
     }
 
     /// Sleeps for as long as the kind is not installed.

@@ -1,6 +1,6 @@
 //! What admins declare: flavors, queues, cohorts and cluster-wide policy.
 
-use crate::{Amount, Labels, Name, Selector, Taint, Toleration};
+use crate::{Amount, Labels, Name, Rules, Selector, Taint, Toleration};
 
 /// Settings that hold for every queue.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,6 +75,7 @@ pub struct QueueSpec {
     pub orders_by_usage: bool,
     /// Flavors on which pods are placed only after quota is reserved, since their nodes may not exist before.
     pub placed_late: Vec<Name>,
+    pub rules: Rules,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -170,6 +171,7 @@ impl Default for QueueSpec {
             weight: 1.0,
             orders_by_usage: false,
             placed_late: Vec::new(),
+            rules: Rules::default(),
         }
     }
 }

@@ -59,21 +59,23 @@ struct Taken<'a> {
     held_room: Vec<Occupancy>,
     /// Some head has taken nodes, or had them set aside.
     any_room: bool,
+    any_admitted: bool,
 }
 
 impl<'a> Judge<'a, '_> {
     pub fn applicant(&self, Head { node, queue, seat: (rank, class) }: Head) -> Applicant<'a> {
         let queue = &self.queues[queue];
-        let (form, class) = (&queue.line.lane_of(class).form, queue.line.class(class));
+        let (lane, class) = (queue.line.lane_of(class), queue.line.class(class));
         Applicant {
             node,
             queue,
             rank,
             shape: &class.shape,
-            form,
-            may_preempt: true,
+            form: &lane.form,
+            may_preempt: !lane.origin.over_budget,
             with_care: class.with_care,
             immune: self.evictions.immune_to(rank.uid),
+            time_limit: class.time_limit.or(queue.spec.rules.imposed_time_limit()),
         }
     }
 
@@ -121,8 +123,18 @@ impl<'a> Judge<'a, '_> {
         let resume = applicant.queue.line.resume.as_ref().filter(|(uid, _)| *uid == applicant.rank.uid);
         let starts = resume.map_or(&[][..], |(_, starts)| &starts[..]);
         let nomination = self.nominate(applicant, Scope::From(starts));
+        if let Some(own) = self.reservations.iter().find(|reservation| reservation.rank == applicant.rank)
+            && nomination.finding != Finding::Fits
+            && let Some(fit) = self.fit_as_reserved(applicant, Some(own))
+        {
+            return (fit, false);
+        }
         // A search that began midway, or that chose a flavor in order to preempt, may have passed a usable one.
-        let may_have_erred = resume.is_some() || !nomination.picks.is_empty();
+        // So may one for fewer pods, which ends at a flavor that has the quota and not the nodes.
+        let may_shrink = applicant.shape.pod_sets.iter().any(|pod_set| pod_set.min_count.is_some());
+        let may_have_erred = resume.is_some()
+            || !nomination.picks.is_empty()
+            || (may_shrink && applicant.form.parts.iter().any(|part| part.is_placed));
         if nomination.is_viable() || !may_have_erred || (nomination.resume().is_some() && !applicant.with_care) {
             let overlooked = nomination.finding == Finding::SeemsToFit;
             return (nomination, overlooked);
@@ -169,7 +181,9 @@ impl<'a> Taken<'a> {
     ) -> Verdict {
         let fits = nomination.finding == Finding::Fits;
         let paused = fits && *admissions == Admissions::Paused;
-        if nomination.finding == Finding::SeemsToFit || !self.leaves_room(judge, &nomination) {
+        // Reservations are made anew only between rounds.
+        let is_in_doubt = self.any_admitted && judge.binding(applicant, true).next().is_some();
+        if is_in_doubt || nomination.finding == Finding::SeemsToFit || !self.leaves_room(judge, &nomination) {
             return if paused { Verdict::Paused } else { Verdict::Skipped { resume: nomination.resume() } };
         }
         nomination.claims.0.iter().for_each(|&(cell, amount)| judge.ledger.suppose(cell, amount));
@@ -179,6 +193,7 @@ impl<'a> Taken<'a> {
             if *admissions == Admissions::One {
                 *admissions = Admissions::Paused;
             }
+            self.any_admitted = true;
             return Verdict::Admit(judge.assignment(applicant, &nomination));
         }
         let wanted: Vec<_> = nomination.placed.into_iter().map(|(_, occupancy)| occupancy).collect();
@@ -235,7 +250,7 @@ impl<'a> Taken<'a> {
 }
 
 /// Supposes the nomination's nodes taken, and returns whether they had the room.
-fn take_room(land: &mut Land, Nomination { placed, .. }: &Nomination) -> bool {
+pub(crate) fn take_room(land: &mut Land, Nomination { placed, .. }: &Nomination) -> bool {
     placed.iter().for_each(|(_, occupancy)| land.suppose(occupancy, true, Horizon::Now));
     placed.iter().all(|(_, occupancy)| land.bears(occupancy))
 }

@@ -1,6 +1,11 @@
 //! What the engine decides, and why.
 
-use crate::{Amount, Charge, Mismatch, Name, Occupancy, Predecessor, Shared, Shortage, Siting, Taint, Uid};
+use std::time::Duration;
+
+use crate::{
+    Amount, Charge, Mismatch, Name, Occupancy, Period, Predecessor, Proviso, Shared, Shortage, Siting, Taint,
+    Timestamp, Uid,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -19,6 +24,7 @@ pub enum Decision {
 pub struct Assignment {
     /// In the order of the workload's pod sets.
     pub pod_sets: Vec<PodSetAssignment>,
+    pub proviso: Proviso,
 }
 
 impl Assignment {
@@ -82,6 +88,29 @@ pub enum Blocker {
     /// It fits, but the queue's search for flavors settled on one that it cannot have. Within five minutes it gets
     /// another look, and then the flavor that has room.
     FlavorPassedOver,
+    /// Its maximum execution time is above the queue's ceiling.
+    TimeLimitTooLong {
+        longest: Duration,
+    },
+    /// With an allowance of nothing, it has no end.
+    BudgetSpent {
+        resource: Name,
+        period: Period,
+        until: Option<Timestamp>,
+    },
+    /// It can preempt once its victims have had their minimum run time.
+    VictimsGuaranteed {
+        until: Timestamp,
+    },
+    /// It could delay the reservation of another workload. `from` is `None` if that waits for a run without a limit.
+    KeptFor {
+        workload: Uid,
+        from: Option<Timestamp>,
+    },
+    /// It has a reservation of its own. This comes last, after what it waits for.
+    AwaitingReservation {
+        at: Option<Timestamp>,
+    },
     Uncovered {
         pod_set: Name,
         resource: Name,

@@ -1,5 +1,7 @@
 //! The engine's state, and the calls that feed it.
 
+mod backfill;
+mod budgets;
 mod earmarks;
 mod excerpt;
 mod inquiries;
@@ -7,6 +9,7 @@ mod nodes;
 mod placements;
 mod prospects;
 mod refusals;
+mod restraints;
 mod reviews;
 mod rivals;
 mod rounds;
@@ -71,7 +74,14 @@ pub struct Engine {
     turns_in_order: usize,
     /// When each queue's grace ends.
     alarms: BTreeSet<(Timestamp, QueueId)>,
+    /// When a run in a queue may be preempted, or a workload in it is due a reservation. Some may no longer matter.
+    reminders: BTreeSet<(Timestamp, QueueId)>,
+    /// When a budget runs out or comes back.
+    budget_alarms: BTreeSet<(Timestamp, QueueId)>,
+    unread_meters: BTreeSet<QueueId>,
     tells_reasons: bool,
+    /// That of the latest round.
+    now: Timestamp,
 }
 
 impl Engine {
@@ -94,7 +104,11 @@ impl Engine {
             effort: 0,
             turns_in_order: 0,
             alarms: BTreeSet::new(),
+            reminders: BTreeSet::new(),
+            budget_alarms: BTreeSet::new(),
+            unread_meters: BTreeSet::new(),
             tells_reasons: true,
+            now: Timestamp::default(),
         }
     }
 
@@ -143,8 +157,8 @@ impl Engine {
             queue.line.reasons.basis = None;
         }
         (queue.exists, queue.active) = (true, active);
-        queue.set_spec(spec);
-        for flavor in queue.flavors() {
+        self.set_spec(id, spec);
+        for flavor in self.queues[id].flavors() {
             self.flavor_users.entry(flavor.clone()).or_default().insert(id);
         }
         self.forest.attach(id, &mut self.queues);
@@ -156,8 +170,18 @@ impl Engine {
         self.withdraw(id);
         let queue = &mut self.queues[id];
         (queue.exists, queue.active) = (false, false);
-        queue.set_spec(QueueSpec::default());
+        self.set_spec(id, QueueSpec::default());
         self.drop_if_unused(id);
+    }
+
+    fn set_spec(&mut self, id: QueueId, spec: QueueSpec) {
+        let has_new_rules = self.queues[id].spec.rules != spec.rules;
+        self.queues[id].set_spec(spec);
+        if has_new_rules {
+            let runs: Vec<_> = self.queues[id].holders.values().map(|holder| holder.run).collect();
+            runs.into_iter().for_each(|run| self.remind_of_guarantee(id, run));
+            self.recount_meters(id);
+        }
     }
 
     fn withdraw(&mut self, id: QueueId) {
@@ -221,6 +245,7 @@ impl Engine {
     }
 
     fn line_changed(&mut self, id: QueueId) {
+        self.meters_changed(id);
         if let Some(place) = self.queues[id].place.filter(|_| self.queues[id].active) {
             self.forest.agenda(place.tree).unsorted.insert(place.node);
         }
@@ -241,7 +266,7 @@ impl Engine {
 
     /// Whether nothing is left to decide or to tell until the next change or [alarm](Self::next_alarm).
     pub fn is_at_rest(&self) -> bool {
-        self.forest.is_at_rest() && !self.tidings.are_due()
+        self.forest.is_at_rest() && !self.tidings.are_due() && self.unread_meters.is_empty()
     }
 
     /// In thousandths, rounded up; `i64::MAX` for a borrower of weight 0. Between a change to a queue or cohort and

@@ -14,6 +14,7 @@ use crate::hashing::HashMap;
 use crate::ledger::{Ledger, Member, NodeId};
 use crate::line::Basis;
 use crate::queue::{Queue, QueueId, Slot};
+use crate::reservation::Reservation;
 use crate::{Amount, CohortSpec, Name};
 
 pub(crate) type TreeId = usize;
@@ -46,6 +47,11 @@ pub(crate) struct Tree {
     /// Its cohorts are each other's parents, so it admits nothing.
     pub cyclic: bool,
     pub agenda: Agenda,
+    /// Some of its queues have a minimum run time.
+    pub guarantees: bool,
+    /// The queues that make reservations.
+    pub backfilling: Vec<NodeId>,
+    pub reservations: Vec<Reservation>,
     cohorts: Vec<(NodeId, Name)>,
     has_turn: bool,
 }
@@ -55,6 +61,8 @@ pub(crate) struct Tree {
 pub(crate) struct Agenda {
     /// Queues with workloads that are in no class yet.
     pub unsorted: BTreeSet<NodeId>,
+    /// Nothing that reservations rest on has changed since they were made.
+    pub planned: bool,
     /// Another round among the heads of `contending` may decide something.
     pub stirred: bool,
     /// Parked workloads are to be judged again.
@@ -89,6 +97,11 @@ impl Agenda {
         self.stirred = true;
         self.second_look = true;
         self.idle_rounds.clear();
+    }
+
+    /// Quota, nodes or victims have become available.
+    pub fn free(&mut self) {
+        (self.wake, self.freed, self.planned) = (true, true, false);
     }
 
     pub fn is_done(&self) -> bool {
@@ -224,6 +237,8 @@ impl Forest {
                 self.unplanted.remove(&queue);
                 let queue = &mut queues[queue];
                 queue.place = Some(Place { tree: id, node });
+                tree.guarantees |= queue.spec.rules.guarantees();
+                tree.backfilling.extend(queue.spec.rules.reserve_after.map(|_| node));
                 tree.agenda.occupied.insert(node);
                 if queue.active && !queue.line.is_empty() {
                     queue.line.reasons.replanted = true;
@@ -308,7 +323,9 @@ fn queue_member(parent: Option<NodeId>, id: QueueId, queues: &Slab<Queue>) -> Me
 
 impl Tree {
     fn new(members: &[Member], cohorts: Vec<(NodeId, Name)>, cyclic: bool) -> Self {
-        Self { ledger: Ledger::new(members), cyclic, agenda: Agenda::default(), cohorts, has_turn: false }
+        let (agenda, guarantees, backfilling, reservations) = Default::default();
+        let ledger = Ledger::new(members);
+        Self { ledger, cyclic, agenda, guarantees, backfilling, reservations, cohorts, has_turn: false }
     }
 
     fn share(&self, node: Option<NodeId>) -> f64 {

@@ -177,6 +177,13 @@ impl Timestamp {
     }
 }
 
+/// In RFC 3339, to the second.
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        jiff::Timestamp::from_second(self.seconds()).unwrap_or(jiff::Timestamp::MAX).fmt(f)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

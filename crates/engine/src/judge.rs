@@ -15,9 +15,10 @@ use crate::line::{Rank, Starts, Want};
 use crate::namespaces::Namespaces;
 use crate::preemption::{Demand, Short, Target};
 use crate::queue::Queue;
+use crate::reservation::Reservation;
 use crate::{
     Amount, Assignment, BorrowWithinCohort, Charge, FlavorPreference, FlavorSearch, Fungibility, PodSetAssignment,
-    PodSetShape, Policy, Shape, Siting, Uid, Victims,
+    PodSetShape, Policy, Proviso, Shape, Siting, TimeLimit, Timestamp, Uid, Victims,
 };
 
 /// Every trial that it makes on the ledger or the land is undone before it answers.
@@ -30,6 +31,8 @@ pub(crate) struct Judge<'a, 'l> {
     pub namespaces: &'a Namespaces,
     pub policy: &'a Policy,
     pub evictions: &'a Evictions,
+    pub now: Timestamp,
+    pub reservations: &'a [Reservation],
     /// Of the ledger as it is outside any trial.
     pub peaks: Peaks,
 }
@@ -45,6 +48,16 @@ pub(crate) struct Applicant<'a> {
     pub with_care: bool,
     /// Workloads that it has evicted too often.
     pub immune: Option<&'a BTreeSet<Uid>>,
+    /// That of its run, where a reservation may care.
+    pub time_limit: TimeLimit,
+}
+
+impl<'a> Applicant<'a> {
+    /// One that preempts nothing, and whose search for flavors misses nothing.
+    pub fn modest(node: NodeId, queue: &'a Queue, rank: Rank, shape: &'a Shape, form: &'a Form) -> Self {
+        let time_limit = TimeLimit::NONE;
+        Self { node, queue, rank, shape, form, may_preempt: false, with_care: true, immune: None, time_limit }
+    }
 }
 
 /// What a workload would take from each cell of its queue.
@@ -121,7 +134,9 @@ impl Scope<'_> {
     fn flavors(self, position: usize, choice: &Choice) -> Range<usize> {
         match self {
             Self::From(starts) => starts.get(position).copied().unwrap_or(0)..choice.eligible.len(),
-            Self::Only(picks) => picks.get(position).map_or(0..0, |pick| pick.flavor..pick.flavor + 1),
+            Self::Only(picks) => {
+                picks.get(position).map_or(0..0, |pick| pick.flavor..choice.eligible.len().min(pick.flavor + 1))
+            }
         }
     }
 }
@@ -160,7 +175,7 @@ impl Nomination<'_> {
             }
         }
         pod_sets.iter_mut().for_each(|pod_set| pod_set.charges.sort_by(|a, b| a.resource.cmp(&b.resource)));
-        Assignment { pod_sets }
+        Assignment { pod_sets, proviso: Proviso::default() }
     }
 }
 
@@ -248,6 +263,15 @@ impl<'a> Judge<'a, '_> {
                 self.claim(applicant, choice, nomination.picks[position], &mut nomination);
             }
         }
+        let mark = self.land.mark();
+        self.suppose_reserved_nodes(applicant, nomination.borrow_level() > 0);
+        let nomination = self.find_room(applicant, nomination);
+        self.land.undo(mark);
+        nomination
+    }
+
+    /// For a nomination that has all of its flavors.
+    fn find_room(&mut self, applicant: Applicant<'a>, nomination: Nomination<'a>) -> Nomination<'a> {
         let claims = &nomination.claims.0;
         let short = claims.iter().filter(|&&(cell, amount)| amount > self.ledger.free(cell));
         let mut short: Short = short.map(|claim| claim.0).collect();
@@ -280,6 +304,15 @@ impl<'a> Judge<'a, '_> {
         self.ledger.cell_of(applicant.node, applicant.queue.slot(choice.group, flavor, resource))
     }
 
+    /// Whether some flavor would hold the smallest counts if nothing ran in the tree.
+    pub fn has_capacity_for(&self, applicant: Applicant, choice: &Choice) -> bool {
+        let counts = least_counts(applicant.shape);
+        (0..choice.eligible.len()).filter(|&flavor| choice.eligible[flavor]).any(|flavor| {
+            let capacity = |resource| self.ledger.cell(self.cell_at(applicant, choice, flavor, resource)).capacity;
+            choice.asks.iter().all(|ask| ask.amount(applicant.shape, &counts) <= capacity(ask.resource))
+        })
+    }
+
     pub fn claim(&self, applicant: Applicant, choice: &Choice, pick: Pick, nomination: &mut Nomination) {
         for ask in &choice.asks {
             let cell = self.cell_at(applicant, choice, pick.flavor, ask.resource);
@@ -309,7 +342,8 @@ impl<'a> Judge<'a, '_> {
                 if applicant.may_preempt && rating.is_none_or(|rating| rating.means == Means::NoVictims) {
                     nomination.refused.push(((position, flavor, index), amount));
                 }
-                let Some(rating) = rating else { continue 'flavors };
+                let spares = |it: &Rating| self.spares_reservations(applicant, it.borrow_level > 0, cell, amount);
+                let Some(rating) = rating.filter(spares) else { continue 'flavors };
                 pick.borrow_level = pick.borrow_level.max(rating.borrow_level);
                 worst = std::cmp::min_by_key(worst, rating, |&rating| merit(rating));
             }

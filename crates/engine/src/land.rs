@@ -35,6 +35,7 @@ pub(crate) struct Land {
     /// By node, what pods take that were not placed here.
     others: HashMap<Name, Shared<Amounts>>,
     sites: Sites,
+    revision: u64,
 }
 
 impl Land {
@@ -48,6 +49,11 @@ impl Land {
 
     pub fn levels(&self, flavor: &Name) -> &[Name] {
         self.maps.get(flavor).map_or(&[], |map| &map.levels)
+    }
+
+    /// Changes with every node, flavor and topology, and so with where pods may go.
+    pub fn revision(&self) -> u64 {
+        self.revision
     }
 
     pub fn node_count(&self) -> usize {
@@ -79,6 +85,7 @@ impl Land {
     }
 
     fn redraw(&mut self, flavor: &Name) {
+        self.revision += 1;
         let spec = self.flavors.get(flavor);
         let levels = spec.and_then(|spec| self.topologies.get(spec.topology.as_ref()?));
         let mut new = spec.zip(levels).map(|(spec, levels)| Map::new(flavor.clone(), spec.clone(), levels.clone()));
@@ -96,6 +103,7 @@ impl Land {
         if self.nodes.get(name) == node.as_ref() {
             return touched;
         }
+        self.revision += 1;
         let former = replace(&mut self.nodes, name, node.clone());
         for (node, joins) in [(former, false), (node, true)] {
             let Some(node) = node else { continue };

@@ -193,6 +193,11 @@ impl Ledger {
         self.log.push((cell, change));
     }
 
+    /// A copy in which what is supposed here is so for good.
+    pub fn as_supposed(&self) -> Self {
+        Self { nodes: self.nodes.clone(), cells: self.cells.clone(), log: Vec::new() }
+    }
+
     pub fn mark(&self) -> Mark {
         Mark(self.log.len())
     }

@@ -21,10 +21,10 @@ use smallvec::SmallVec;
 use crate::form::Form;
 use crate::hashing::digest;
 use crate::namespaces::Namespaces;
-use crate::{Amount, Shape, Shared, Standing, Timestamp, Uid};
+use crate::{Amount, Shape, Shared, Standing, TimeLimit, Timestamp, Uid};
 
 pub(crate) use basis::Basis;
-pub(crate) use lane::{Lane, Origin, Want};
+pub(crate) use lane::{Bar, Lane, Origin, Want};
 pub(crate) use outlook::Outlook;
 
 pub(crate) type ClassId = usize;
@@ -69,6 +69,8 @@ impl Default for Pass {
 #[derive(Clone)]
 pub(crate) struct Class {
     pub shape: Shared<Shape>,
+    /// Kept only in a line that [sorts by it](Line::by_time_limit).
+    pub time_limit: TimeLimit,
     /// The kind of refusal that its workloads were last told.
     pub told: Option<NonZeroU64>,
     /// It was overlooked, and is getting its second look.
@@ -110,6 +112,9 @@ pub(crate) struct Reasons {
     pub fitting: BTreeSet<ClassId>,
     /// The stalled head at the last review.
     pub stalled: Option<Seat>,
+    /// The workload with a reservation at the last review, and at the one before.
+    pub reserved: Option<Seat>,
+    pub once_reserved: Option<Seat>,
     pub paused: bool,
     /// Counts the times that the queue became active, after each of which everyone is told anew.
     pub activation: u64,
@@ -138,6 +143,8 @@ pub(crate) struct Line {
     /// Classes that the search for flavors has failed since the last wake: it missed a fit, or never came to an end.
     pub overlooked: BTreeSet<ClassId>,
     pub grace: Grace,
+    /// Workloads with different time limits are in different classes, since the tree makes reservations.
+    pub by_time_limit: bool,
     pub reasons: Reasons,
 }
 
@@ -178,14 +185,17 @@ impl Line {
     pub fn sort(
         &mut self,
         (rank, returning): (Rank, bool),
-        shape: &Shared<Shape>,
+        (shape, time_limit): (&Shared<Shape>, TimeLimit),
         origin: Origin,
         form: impl FnOnce() -> Form,
     ) -> ClassId {
-        let hash = class_hash(shape, rank, &origin);
+        let time_limit = if self.by_time_limit { time_limit } else { TimeLimit::NONE };
+        let hash = class_hash((shape, time_limit), rank, &origin);
         let is_same = |&id: &ClassId| {
             let class = &self.classes[id];
-            class.shape == *shape && class.first.priority == rank.priority && self.lanes[class.lane].origin == origin
+            (&class.shape, class.time_limit) == (shape, time_limit)
+                && class.first.priority == rank.priority
+                && self.lanes[class.lane].origin == origin
         };
         let id = match self.class_ids.find(hash, is_same) {
             Some(&id) if rank < self.classes[id].first => {
@@ -199,10 +209,10 @@ impl Line {
                 id
             }
             None => {
-                let id = self.add_class(rank, shape, &origin, form());
+                let id = self.add_class(rank, (shape, time_limit), &origin, form());
                 self.class_ids.insert_unique(hash, id, |&id| {
                     let class = &self.classes[id];
-                    class_hash(&class.shape, class.first, &self.lanes[class.lane].origin)
+                    class_hash((&class.shape, class.time_limit), class.first, &self.lanes[class.lane].origin)
                 });
                 id
             }
@@ -211,10 +221,17 @@ impl Line {
         id
     }
 
-    fn add_class(&mut self, first: Rank, shape: &Shared<Shape>, origin: &Origin, form: Form) -> ClassId {
+    fn add_class(
+        &mut self,
+        first: Rank,
+        (shape, time_limit): (&Shared<Shape>, TimeLimit),
+        origin: &Origin,
+        form: Form,
+    ) -> ClassId {
         let existing = self.lanes.iter().find(|(_, lane)| lane.origin == *origin && lane.form == form);
         let lane = existing.map(|(id, _)| id).unwrap_or_else(|| self.lanes.insert(Lane::new(origin.clone(), form)));
-        let class = Class { shape: shape.clone(), told: None, with_care: false, lane, first, parked_in: None };
+        let class =
+            Class { shape: shape.clone(), time_limit, told: None, with_care: false, lane, first, parked_in: None };
         let id = self.classes.insert(class);
         let needs = self.lanes[lane].needs(shape);
         self.lanes[lane].index.insert(first, id, &needs);
@@ -240,7 +257,9 @@ impl Line {
     pub fn remove(&mut self, rank: Rank, class: Option<ClassId>) {
         let (None, Some(id)) = (self.unsorted.remove(&rank), class) else { return };
         self.reasons.untold.remove(&rank);
-        self.reasons.stalled.take_if(|(stalled, _)| *stalled == rank);
+        for seat in [&mut self.reasons.stalled, &mut self.reasons.reserved] {
+            seat.take_if(|(own, _)| *own == rank);
+        }
         self.stall.take_if(|stall| stall.seat.0 == rank);
         self.resume.take_if(|(uid, _)| *uid == rank.uid);
         if rank != self.classes[id].first {
@@ -262,8 +281,9 @@ impl Line {
         let lane = &mut self.lanes[class.lane];
         lane.ready.remove(&class.first);
         lane.index.shift(class.first, None);
-        if let Ok(entry) =
-            self.class_ids.find_entry(class_hash(&class.shape, class.first, &lane.origin), |&it| it == id)
+        if let Ok(entry) = self
+            .class_ids
+            .find_entry(class_hash((&class.shape, class.time_limit), class.first, &lane.origin), |&it| it == id)
         {
             entry.remove();
         }
@@ -290,6 +310,13 @@ impl Line {
 
     pub fn first_of(&self, id: ClassId) -> Seat {
         (self.classes[id].first, id)
+    }
+
+    /// The first workload of each class that is judged and within its budget, in no order.
+    pub fn contenders(&self) -> impl Iterator<Item = Seat> {
+        let contends = |origin: &Origin| origin.selected && !origin.over_budget;
+        let classes = self.classes.iter().filter(move |(_, class)| contends(&self.lanes[class.lane].origin));
+        classes.map(|(id, class)| (class.first, id))
     }
 
     pub fn doubt_all(&mut self) {
@@ -383,6 +410,6 @@ impl Line {
     }
 }
 
-fn class_hash(shape: &Shared<Shape>, rank: Rank, origin: &Origin) -> u64 {
-    digest((shape, rank.priority, origin))
+fn class_hash(demand: (&Shared<Shape>, TimeLimit), rank: Rank, origin: &Origin) -> u64 {
+    digest((demand, rank.priority, origin))
 }

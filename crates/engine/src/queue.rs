@@ -7,9 +7,10 @@ use smallvec::SmallVec;
 
 use crate::forest::Place;
 use crate::line::Line;
+use crate::meters::Meters;
 use crate::{
-    Amount, Charge, Labels, Name, Occupancy, QueueSpec, QueueingStrategy, ResourceGroup, Shared, Standing, Timestamp,
-    Uid,
+    Amount, Charge, Labels, Name, Occupancy, QueueSpec, QueueingStrategy, ResourceGroup, Run, Shared, Standing,
+    TimeLimit, Timestamp, Uid,
 };
 
 pub(crate) type QueueId = usize;
@@ -38,16 +39,29 @@ impl Tenure {
     };
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub(crate) struct Holder {
     pub standing: Standing,
     pub uses: Uses,
+    pub run: Run,
     placed: Option<Shared<Vec<Occupancy>>>,
 }
 
 impl Holder {
-    pub fn new(standing: Standing, uses: Uses, occupancies: Vec<Occupancy>) -> Self {
-        Self { standing, uses, placed: (!occupancies.is_empty()).then(|| Shared::new(occupancies)) }
+    pub fn new(standing: Standing, uses: Uses, occupancies: Vec<Occupancy>, run: Run) -> Self {
+        // Only the limit of its run counts now.
+        let standing = Standing { time_limit: TimeLimit::NONE, ..standing };
+        Self { standing, uses, run, placed: (!occupancies.is_empty()).then(|| Shared::new(occupancies)) }
+    }
+
+    /// By which it yields.
+    pub fn priority(&self) -> i32 {
+        if self.run.over_budget { i32::MIN } else { self.standing.priority }
+    }
+
+    pub fn holds_like(&self, other: &Self) -> bool {
+        (&self.standing, &self.uses, &self.placed, self.priority())
+            == (&other.standing, &other.uses, &other.placed, other.priority())
     }
 
     pub fn occupancies(&self) -> &[Occupancy] {
@@ -74,6 +88,9 @@ pub(crate) struct Queue {
     /// In its latest round, an earlier head took the victims or the room that its head had found.
     pub skipped_preemption: bool,
     pub holders: BTreeMap<Tenure, Holder>,
+    /// Empty without a budget.
+    pub meters: Meters,
+    pub budget_alarm: Option<Timestamp>,
     /// For each priority, lowest first: how many hold quota, and what they use of each slot.
     tiers: Vec<Tier>,
     /// The usage of each slot.
@@ -90,7 +107,7 @@ impl Queue {
     }
 
     pub fn is_strict(&self) -> bool {
-        self.spec.strategy == QueueingStrategy::StrictFifo
+        self.spec.strategy == QueueingStrategy::StrictFifo && self.spec.rules.reserve_after.is_none()
     }
 
     pub fn is_unused(&self) -> bool {
@@ -228,6 +245,7 @@ fn sort_alike(old: &QueueSpec, new: &QueueSpec) -> bool {
     (old.strategy, old.orders_by_usage) == (new.strategy, new.orders_by_usage)
         && old.namespace_selector == new.namespace_selector
         && old.placed_late == new.placed_late
+        && old.rules == new.rules
         && old.resource_groups.len() == new.resource_groups.len()
         && old.resource_groups.iter().zip(&new.resource_groups).all(same_group)
 }

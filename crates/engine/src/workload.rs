@@ -2,7 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::{Amount, Amounts, Name, NodeConstraints, Occupancy, Predecessor, Shared, Timestamp, TopologyRequest};
+use crate::{
+    Amount, Amounts, Name, NodeConstraints, Occupancy, Predecessor, Run, Shared, TimeLimit, Timestamp, TopologyRequest,
+};
 
 /// Where a workload stands in line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +15,8 @@ pub struct Standing {
     pub priority: i32,
     /// Its creation, or its eviction where that sends it to the back of the line.
     pub queued_at: Timestamp,
+    /// Its own maximum execution time, less its earlier runs.
+    pub time_limit: TimeLimit,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -55,6 +59,13 @@ pub struct Waiting {
     pub shape: Shared<Shape>,
 }
 
+impl Waiting {
+    /// Workloads with the same key have the same [lasting refusal](crate::Engine::lasting_refusal).
+    pub fn prospect_key(&self) -> impl Eq + Hash + use<> {
+        (self.standing.queue.clone(), self.standing.namespace.clone(), self.standing.time_limit, self.shape.clone())
+    }
+}
+
 /// An amount of one resource on one flavor.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Charge {
@@ -79,6 +90,7 @@ pub struct Holding {
     /// In any order. A pod set may appear more than once.
     pub occupancies: Vec<Occupancy>,
     pub reserved_at: Timestamp,
+    pub run: Run,
     /// Its eviction has been decided, and its quota will come back once its pods are gone.
     pub evicted: bool,
 }

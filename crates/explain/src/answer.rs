@@ -26,6 +26,8 @@ pub struct Explanation {
     pub assignment: Vec<PodSet>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub eviction: Option<Eviction>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Terms>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub provisioning: Vec<Provisioning>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -137,6 +139,20 @@ pub struct Provisioning {
     pub retry_at: Option<Time>,
 }
 
+/// Those of its present run, under a QueuePolicy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Terms {
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub safe_within_queue_until: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub safe_from_reclaim_until: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ends_by: Option<Time>,
+    pub over_budget: bool,
+}
+
 /// The latest one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -167,6 +183,9 @@ pub struct Blocker {
     pub quota: Option<Shortage>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub room: Option<Room>,
+    /// When a guarantee ends, a reservation begins or a budget is renewed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Time>,
 }
 
 /// What a flavor's nodes have for a pod set, in pods.
@@ -261,6 +280,10 @@ pub enum Change {
         level: String,
         /// Or else preferred.
         required: bool,
+    },
+    /// Of what is left to run.
+    MaximumExecutionTime {
+        seconds: u64,
     },
     BestEffortFIFO,
     /// `owner` and `to` are left out where they are another tenant's.

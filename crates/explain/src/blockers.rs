@@ -74,6 +74,19 @@ pub(crate) fn of_engine(blocker: &engine::Blocker, entry: &Waiting) -> Blocker {
         AwaitingVictims { .. } => "AwaitingVictims",
         QuotaClaimedByAnother => "QuotaClaimedByAnother",
         FlavorPassedOver => "FlavorPassedOver",
+        TimeLimitTooLong { .. } => "ExecutionTimeTooLong",
+        BudgetSpent { resource, until, .. } => {
+            (described.resource, described.until) = (Some(resource.to_string()), until.map(time));
+            "BudgetSpent"
+        }
+        VictimsGuaranteed { until } => {
+            described.until = Some(time(*until));
+            "MinimumRunTime"
+        }
+        KeptFor { from: at, .. } | AwaitingReservation { at } => {
+            described.until = at.map(time);
+            if matches!(blocker, KeptFor { .. }) { "WouldDelayReservation" } else { "AwaitingReservation" }
+        }
         Uncovered { pod_set, resource } => {
             (described.pod_set, described.resource) = (Some(pod_set.to_string()), Some(resource.to_string()));
             "ResourceNotCovered"

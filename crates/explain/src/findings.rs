@@ -13,6 +13,7 @@ use crate::holders::holders;
 use crate::provisioning;
 use crate::remedies::{remedies, round_cost};
 use crate::stage::{stage, stage_text};
+use crate::terms::terms;
 use crate::units::time;
 
 pub(crate) const ABOUT_TO_BE_ADMITTED: &str = "fits, and is about to be admitted";
@@ -90,6 +91,8 @@ impl Queued {
         };
         (answer.state, answer.message, answer.since) = (state, message, Some(time(since)));
         answer.assignment = self.assignment();
+        answer.terms =
+            queue.filter(|_| state == State::Admitted).and_then(|it| terms(workload.meta.uid, it, &case.outset));
         answer.provisioning =
             case.provisioning.iter().map(|own| provisioning::describe(own, case.outset.now)).collect();
         let forecast = || estimate(workload.meta.uid, case.outset.clone(), work.estimate / round_cost(queues.len()));
@@ -142,7 +145,7 @@ impl Queued {
                 ABOUT_TO_BE_ADMITTED.clone_into(&mut answer.message);
             }
         }
-        (answer.remedies, answer.search_cut_short) = remedies(case, entry, names, work);
+        (answer.remedies, answer.search_cut_short) = remedies(case, entry, &blockers, names, work);
     }
 
     fn assignment(&self) -> Vec<PodSet> {

@@ -17,6 +17,7 @@ mod remedies;
 mod render;
 mod stage;
 mod subject;
+mod terms;
 mod units;
 
 pub use audience::Audience;

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use kuota_engine::{Assignment, Charge, Decision, Engine, Shared, Timestamp, Uid, Waiting};
+use kuota_engine::{Assignment, Charge, Decision, Engine, Run, Shared, Timestamp, Uid, Waiting};
 use kuota_lifecycle::ProvisioningRules;
 
 use self::resizing::Growth;
@@ -45,6 +45,9 @@ struct Entry {
 
 const NOT_YET: Timestamp = Timestamp::from_millis(i64::MAX);
 
+/// Budgets run out and come back for ever. After two months in which nothing happened, the next will be no different.
+const LONGEST_LULL: Duration = Duration::from_secs(62 * 24 * 3600);
+
 /// When it is due, and a serial number.
 type Timer = (Timestamp, u64);
 
@@ -59,6 +62,8 @@ enum Due {
 pub struct Forecast {
     engine: Engine,
     now: Timestamp,
+    /// When a workload last came, started or stopped.
+    stirred_at: Timestamp,
     /// Boxed, since up to half of a table is empty.
     entries: HashMap<Uid, Box<Entry>>,
     /// The slices that are in line, each with the workload that it would grow.
@@ -83,6 +88,7 @@ impl Forecast {
         let mut forecast = Self {
             engine: outset.engine,
             now: outset.now,
+            stirred_at: outset.now,
             entries: HashMap::default(),
             slices: HashMap::default(),
             timers: BTreeMap::new(),
@@ -132,8 +138,9 @@ impl Forecast {
 
     /// A new workload arrives now. It is judged by the next call that runs the forecast.
     pub fn submit(&mut self, uid: Uid, submission: Submission) {
-        self.engine.enqueue(uid, submission.waiting.clone());
+        self.stirred_at = self.now;
         self.enter(uid, submission);
+        self.requeue(uid);
     }
 
     /// Lets everything happen up to and including `until`, and leaves the clock there.
@@ -165,7 +172,9 @@ impl Forecast {
             } else if !self.usage.admit_reserved(self.now, &mut self.engine) {
                 let stop = self.stopping.front().map(|(at, _)| *at);
                 let timer = self.timers.first_key_value().map(|((at, _), _)| *at);
-                let next = [stop, timer, self.engine.next_alarm()].into_iter().flatten().min();
+                let is_lull = |at: &Timestamp| stop.or(timer).is_none() && at.since(self.stirred_at) > LONGEST_LULL;
+                let next =
+                    [stop, timer, self.engine.next_alarm().filter(|at| !is_lull(at))].into_iter().flatten().min();
                 // Samples never end, so they alone keep nothing going.
                 let sample = self.usage.next_sample().filter(|_| next.is_some() || until.is_some());
                 match next.into_iter().chain(sample).min().filter(|at| until.is_none_or(|until| *at <= until)) {
@@ -295,6 +304,9 @@ impl Forecast {
     fn begin_run(&mut self, uid: Uid, started_at: Timestamp) {
         let Some(entry) = self.entries.get_mut(&uid) else { return };
         entry.started_at = started_at;
+        if started_at == self.now {
+            self.engine.set_start(uid, started_at);
+        }
         entry.finishes_at = entry.submission.run_time.map(|run_time| started_at.plus(run_time));
         self.set_end(uid);
     }
@@ -303,7 +315,8 @@ impl Forecast {
         let Some(entry) = self.entries.get_mut(&uid) else { return };
         entry.timer.take().and_then(|timer| self.timers.remove(&timer));
         // A cluster counts the limit from the admission as it is stored, in whole seconds.
-        let cut_off = entry.submission.limit.map(|it| (entry.started_at.whole_seconds().plus(it), Ending::OutOfTime));
+        let own = entry.submission.limit.map(|limit| entry.started_at.whole_seconds().plus(limit));
+        let cut_off = own.or_else(|| self.engine.run_of(uid).and_then(Run::ends_by)).map(|at| (at, Ending::OutOfTime));
         let finish = entry.finishes_at.map(|at| (at, Ending::Finished));
         if let Some((at, ending)) = finish.into_iter().chain(cut_off).min_by_key(|(at, _)| *at) {
             self.set_timer(uid, at, Due::End(ending));
@@ -346,11 +359,14 @@ impl Forecast {
 
     fn requeue(&mut self, uid: Uid) {
         if let Some(entry) = self.entries.get(&uid) {
-            self.engine.enqueue(uid, entry.submission.waiting.clone());
+            let mut waiting = entry.submission.waiting.clone();
+            waiting.standing.time_limit = entry.submission.limit.into();
+            self.engine.enqueue(uid, waiting);
         }
     }
 
     fn tell(&mut self, workload: Uid, change: Change) {
+        self.stirred_at = self.now;
         self.untold.push_back(Happening { at: self.now, workload, change });
     }
 }

@@ -32,6 +32,16 @@ impl Crd {
         serde_json::from_str(include_str!("kueue_resource_crd.json")).expect("the generated CRDs are JSON")
     }
 
+    pub fn queue_policy() -> Self {
+        serde_json::from_str(include_str!("queue_policy_crd.json")).expect("the generated CRDs are JSON")
+    }
+
+    /// For one that has no conversion webhook.
+    pub fn object(&self) -> Value {
+        let spec: Value = serde_json::from_str(self.spec.get()).expect("the generated CRDs are JSON");
+        json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": self.name}, "spec": spec})
+    }
+
     pub fn conversion(&self, endpoint: &Endpoint) -> Value {
         if self.needs_conversion { endpoint.conversion() } else { json!({"strategy": "None"}) }
     }
@@ -54,10 +64,4 @@ impl Crd {
 pub fn crds(endpoint: &Endpoint) -> impl Iterator<Item = Value> {
     Crd::all()
         .map(|crd| serde_json::from_str(&crd.object_for(endpoint, &json!({}))).expect("the generated CRDs are JSON"))
-}
-
-pub(crate) fn kueue_resource_crd() -> Value {
-    let crd = Crd::kueue_resource();
-    let spec: Value = serde_json::from_str(crd.spec.get()).expect("the generated CRDs are JSON");
-    json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": crd.name}, "spec": spec})
 }

@@ -5,6 +5,7 @@ pub(crate) mod serving;
 
 use kuota_api::config::{Configuration, ExternalFramework, kueue_resource};
 use kuota_api::keys::GROUP;
+use kuota_api::queue_policy;
 use kuota_jobs::{Identity, pods, sets};
 use serde_json::{Value, json};
 
@@ -46,6 +47,9 @@ pub(crate) fn for_admitting(config: &Configuration) -> Vec<Value> {
         Some(&election.resource_namespace),
         lease_rules,
     ));
+    // What queues have consumed is kept in ConfigMaps, whose names follow those of the queues.
+    let usage_rules = vec![rule("", &["configmaps"], &["create", "list", "patch", "watch"])];
+    objects.extend(serving::granted(config, "kuota-usage-role", Some(&config.namespace), usage_rules));
     objects
 }
 
@@ -68,6 +72,7 @@ fn followed_kind_rules(verbs: &[&str]) -> Vec<Value> {
         rule("resource.k8s.io", &["deviceclasses", "resourceclaimtemplates", "resourceslices"], verbs),
         rule("scheduling.k8s.io", &["priorityclasses"], verbs),
         rule(GROUP, &own, verbs),
+        rule(queue_policy::GROUP, &[queue_policy::PLURAL], verbs),
     ]
 }
 
@@ -77,6 +82,7 @@ fn manager_rules(config: &Configuration) -> Vec<Value> {
     rules.extend([
         rule(GROUP, &["workloads"], &["create", "delete", "patch"]),
         rule(GROUP, &statuses, &["patch"]),
+        rule(queue_policy::GROUP, &["queuepolicies/status"], &["patch"]),
         // For their finalizers.
         rule(GROUP, &["admissionchecks", "clusterqueues", "resourceflavors", "topologies"], &["patch"]),
         rule("", &["events"], &["create"]),
@@ -164,6 +170,7 @@ pub(crate) fn for_stored_kinds() -> Vec<Value> {
     ] {
         roles.extend(editor_and_viewer(name, GROUP, plural, has_status, users));
     }
+    roles.extend(editor_and_viewer("queuepolicy", queue_policy::GROUP, queue_policy::PLURAL, true, Users::Nothing));
     // Kubernetes' own roles say who may edit pods, Deployments and StatefulSets.
     for kind in kuota_jobs::identities().filter(|kind| !["", "apps"].contains(&kind.group)) {
         roles.extend(editor_and_viewer(&kind.kind.to_lowercase(), kind.group, kind.plural, true, Users::Edit));

@@ -32,6 +32,7 @@ enum Command {
     #[cfg(feature = "sandbox")]
     Sandbox(sandbox::Arguments),
     Top(Box<kuota_overview::top::Arguments>),
+    Usage(Box<kuota_overview::usage::Arguments>),
     Diff(Box<kuota_overview::diff::Arguments>),
     #[cfg(feature = "dashboard")]
     Dashboard(Box<dashboard::Arguments>),
@@ -85,6 +86,7 @@ async fn perform(command: Command, program: &str) -> anyhow::Result<ExitCode> {
         Command::Install(arguments) => install::install(arguments).await.map(|()| ExitCode::SUCCESS),
         Command::Top(arguments) => Box::pin(kuota_overview::top::run(*arguments)).await.map(|()| ExitCode::SUCCESS),
         Command::Uninstall(arguments) => install::uninstall(arguments).await.map(|()| ExitCode::SUCCESS),
+        Command::Usage(arguments) => Box::pin(kuota_overview::usage::run(*arguments)).await.map(|()| ExitCode::SUCCESS),
         Command::Run(arguments) => run::run(arguments).await.map(|()| ExitCode::SUCCESS),
         Command::Simulate(arguments) => kuota_replay::run(*arguments).await.map(|()| ExitCode::SUCCESS),
         #[cfg(feature = "sandbox")]

@@ -39,13 +39,7 @@ impl Lifecycle {
             );
         }
         let Some(queue) = queue else { return advice };
-        let standing = Standing {
-            queue: queue.clone(),
-            namespace: workload.meta.namespace.clone(),
-            local_queue: workload.queue.clone().unwrap_or_default(),
-            priority: workload.priority.value,
-            queued_at: self.now,
-        };
+        let standing = Standing { queued_at: self.now, ..self.standing(workload, &queue) };
         if let Some(refusal) = self.engine.lasting_refusal(&Waiting { standing, shape: Shared::new(shape) }) {
             let causes = causes(&refusal, &queue, workload.pod_sets.len() > 1);
             advice.push(format!("this can never fit ClusterQueue {queue}, even when nothing else runs: {causes}"));

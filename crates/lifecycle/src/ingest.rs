@@ -201,6 +201,8 @@ impl Lifecycle {
             Kind::ClusterQueue => self.replace_cluster_queue(&meta, body!(Body::ClusterQueue(queue) => *queue)),
             Kind::LocalQueue => self.replace_local_queue(&meta, body!(Body::LocalQueue(queue) => *queue)),
             Kind::Cohort => self.replace_cohort(&meta, body!(Body::Cohort(cohort) => *cohort)),
+            Kind::Policy => self.replace_policy(&meta, body!(Body::Policy(policy) => *policy)),
+            Kind::Logbook => self.replace_logbook(&meta, body!(Body::Logbook(logbook) => *logbook)),
             Kind::Workload => match body {
                 Some(Body::Workload(workload)) => self.update_workload(Stored { meta, body: *workload }),
                 // What it was last known to hold stays charged.

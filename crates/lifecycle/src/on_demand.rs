@@ -13,6 +13,7 @@ impl Kind {
         Self::ClaimTemplate,
         Self::DeviceClass,
         Self::DeviceSlice,
+        Self::Logbook,
     ];
 
     pub fn is_on_demand(self) -> bool {
@@ -30,14 +31,17 @@ impl Lifecycle {
             Kind::ClaimTemplate | Kind::DeviceClass | Kind::DeviceSlice => {
                 self.store.devices.wants(kind, &self.settings)
             }
+            Kind::Logbook => self.wants_logbooks(),
             _ => false,
         }
     }
 
     /// What waited for the kind to be listed goes on, or waits again.
     pub(crate) fn listing_changed(&mut self, kind: Kind) {
-        if matches!(kind, Kind::Node | Kind::Pod) {
-            self.knowledge_of_nodes_changed();
+        match kind {
+            Kind::Node | Kind::Pod => self.knowledge_of_nodes_changed(),
+            Kind::Logbook => self.knowledge_of_logbooks_changed(None),
+            _ => {}
         }
     }
 }

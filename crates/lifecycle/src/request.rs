@@ -3,8 +3,8 @@
 use kuota_engine::{Labels, Name, Timestamp, Toleration, Uid};
 
 use crate::record::{
-    ClusterNote, Condition, Kind, Meta, PodCounts, PodSetSize, Priority, ProvisioningConfig, QueueStatus, Record,
-    Verbatim, Version, WorkloadStatus,
+    ClusterNote, Condition, Kind, Logbook, Meta, PodCounts, PodSetSize, PolicyStatus, Priority, ProvisioningConfig,
+    QueueStatus, Record, Verbatim, Version, WorkloadStatus,
 };
 
 /// Pairs an [`Outcome`] with its request.
@@ -48,6 +48,9 @@ pub enum Action {
 
     SetQueueStatus(Box<QueueStatus>),
     SetCohortShare(Option<i64>),
+    SetPolicyStatus(Box<PolicyStatus>),
+    /// Creates the target if it has no version.
+    StoreLogbook(Box<Logbook>),
     /// Sets an AdmissionCheck's Active condition, beside an array of its `others`.
     SetCheckActive {
         condition: Condition,

@@ -10,6 +10,8 @@ use crate::record::{JobKind, Resources};
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub policy: Policy,
+    /// Kuota's own.
+    pub namespace: Name,
     pub manage_jobs_without_queue_name: bool,
     pub managed_namespaces: Selector,
     /// When the settings last came to cover more. A job from before then that runs without a Workload is left alone.

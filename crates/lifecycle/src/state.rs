@@ -12,6 +12,7 @@ use crate::ingest::Stream;
 use crate::jobs::Jobs;
 use crate::measures::Books;
 use crate::pods::Pods;
+use crate::policies::Policies;
 use crate::provisioning::Provisions;
 use crate::queues::Queues;
 use crate::record::{ConditionType, Kind, Stored, Workload};
@@ -36,6 +37,7 @@ pub struct Lifecycle {
     pub(crate) crews: Crews,
     pub(crate) placements: Placements,
     pub(crate) queues: Queues,
+    pub(crate) policies: Policies,
     pub(crate) provisions: Provisions,
     pub(crate) streams: BTreeMap<Kind, Stream>,
     pub(crate) agenda: Agenda,
@@ -68,6 +70,7 @@ impl Lifecycle {
             crews: Crews::default(),
             placements: Placements::default(),
             queues: Queues::default(),
+            policies: Policies::default(),
             provisions: Provisions::default(),
             streams: BTreeMap::new(),
             agenda: Agenda::default(),
@@ -94,7 +97,9 @@ impl Lifecycle {
         }
         self.pods.keys().for_each(|key| self.agenda.mark(key));
         self.mark_all_crews();
-        for kind in [Kind::Topology, Kind::Flavor, Kind::Check, Kind::ClusterQueue, Kind::LocalQueue, Kind::Cohort] {
+        self.mark_all_logbooks();
+        let queues = [Kind::ClusterQueue, Kind::LocalQueue, Kind::Cohort];
+        for kind in [Kind::Topology, Kind::Flavor, Kind::Check, Kind::Policy].into_iter().chain(queues) {
             for meta in self.store.table(kind).into_iter().flat_map(|table| table.metas()) {
                 self.agenda.mark(Key::Named(kind, meta.namespace.clone(), meta.name.clone()));
             }
@@ -214,6 +219,7 @@ impl Lifecycle {
                     self.review_placement(*uid);
                     self.place_workload(*uid);
                     self.keep_dealings(*uid);
+                    self.meter_workload(*uid);
                 }
                 Key::Provisioning(_) => {}
                 Key::Group(uid) => self.sum_up_group(*uid),
@@ -222,6 +228,7 @@ impl Lifecycle {
                     self.assign_fates(*uid);
                 }
                 Key::Named(Kind::LocalQueue, namespace, name) => self.keep_usage_history(namespace, name),
+                Key::Named(Kind::Logbook, _, name) => self.review_logbook(name),
                 Key::Crew(namespace, name) => self.review_crew(&(namespace.clone(), name.clone())),
                 Key::Pod(_) | Key::CrewPod(_) | Key::Named(..) => {}
             }
@@ -240,6 +247,7 @@ impl Lifecycle {
             Key::Pod(uid) => self.pods.get(*uid).map(|entry| self.plan_pod(entry)),
             Key::Crew(namespace, name) => self.plan_crew(&(namespace.clone(), name.clone())),
             Key::CrewPod(uid) => self.crews.get(*uid).and_then(|pod| self.plan_crew_pod(pod)),
+            Key::Named(Kind::Logbook, _, name) => self.plan_logbook(name),
             Key::Named(kind, namespace, name) => self.plan_named(*kind, namespace, name),
         }
         .unwrap_or_default()

@@ -7,8 +7,8 @@ use kuota_engine::{Labels, Name};
 
 use crate::devices::Devices;
 use crate::record::{
-    Check, ClusterQueue, Cohort, Flavor, Kind, LimitRange, LocalQueue, Meta, Node, Origin, PriorityClass,
-    ProvisioningConfig, ProvisioningRequest, Resources, Stored,
+    Check, ClusterQueue, Cohort, Flavor, Kind, LimitRange, LocalQueue, Logbook, Meta, Node, Origin, PriorityClass,
+    ProvisioningConfig, ProvisioningRequest, QueuePolicy, Resources, Stored,
 };
 
 #[derive(Debug, Default)]
@@ -29,6 +29,8 @@ pub(crate) struct Store {
     pub cluster_queues: Table<ClusterQueue>,
     pub local_queues: Table<LocalQueue>,
     pub cohorts: Table<Cohort>,
+    pub policies: Table<QueuePolicy>,
+    pub logbooks: Table<Result<Logbook, Name>>,
 }
 
 impl Store {
@@ -53,6 +55,8 @@ impl Store {
             Kind::ClusterQueue => &self.cluster_queues,
             Kind::LocalQueue => &self.local_queues,
             Kind::Cohort => &self.cohorts,
+            Kind::Policy => &self.policies,
+            Kind::Logbook => &self.logbooks,
             Kind::Workload | Kind::Pod | Kind::Job(_) => return None,
         })
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use kuota_engine::{Amount, Blocker, Name, Obstacle, PreemptionRule, Refusal};
 
+use crate::policies::wording::restraint_text;
 use crate::record::reads_as_bytes;
 use crate::room_wording::{mismatch_text, shortage_text, unplaceable_text};
 
@@ -66,6 +67,11 @@ pub fn refusal_text(refusal: &Refusal, queue: &str, names_pod_sets: bool) -> Str
             Blocker::FlavorPassedOver => {
                 "fits a flavor that its ClusterQueue passed over, and gets another look within five minutes".to_owned()
             }
+            Blocker::TimeLimitTooLong { .. }
+            | Blocker::BudgetSpent { .. }
+            | Blocker::VictimsGuaranteed { .. }
+            | Blocker::KeptFor { .. }
+            | Blocker::AwaitingReservation { .. } => restraint_text(blocker, queue),
             Blocker::QuotaClaimedByAnother => {
                 "a workload of another ClusterQueue in the cohort has first claim on the free quota".to_owned()
             }
@@ -114,7 +120,7 @@ pub(crate) fn amount_of(resource: &str, amount: Amount) -> String {
 }
 
 /// As in a Configuration: `1h30m`, `45s`.
-pub(crate) fn duration_text(span: Duration) -> String {
+pub fn duration_text(span: Duration) -> String {
     let seconds = span.as_secs();
     let parts = [(seconds / 3600, 'h'), (seconds / 60 % 60, 'm'), (seconds % 60, 's')];
     let text: String =

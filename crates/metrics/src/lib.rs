@@ -8,6 +8,7 @@ mod page;
 mod process;
 mod queues;
 mod totals;
+mod usage;
 
 use kuota_lifecycle::measures::Census;
 use kuota_lifecycle::record::Kind;
@@ -39,6 +40,7 @@ pub fn render(census: Option<&Census>, replica: &Replica) -> String {
         queues::write(&mut page, census, &crowds);
         cohorts::write(&mut page, census, &crowds);
         totals::write(&mut page, census);
+        usage::write(&mut page, census);
         page.role = None;
         write_backlog(&mut page, census);
     }

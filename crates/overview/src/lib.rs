@@ -1,4 +1,4 @@
-//! Internal to Kuota: who holds and awaits quota, and what a change would do.
+//! Internal to Kuota: who holds and awaits quota, who has used it, and what a change would do.
 //!
 //! Each command works out its answer from a snapshot as plain data, and renders it apart from that.
 
@@ -6,6 +6,7 @@ pub mod diff;
 mod figure;
 mod job;
 pub mod top;
+pub mod usage;
 
 pub use figure::{Figure, Resources};
 pub use job::Job;

@@ -4,6 +4,7 @@ use std::hash::RandomState;
 use std::sync::OnceLock;
 
 use kuota_api::config::{Configuration, ExternalFramework};
+use kuota_api::queue_policy;
 use kuota_api::v1beta2::API_VERSION;
 use kuota_jobs::sets::SetKind;
 use kuota_jobs::{Identity, pods, sets};
@@ -15,6 +16,7 @@ const QUEUED_PODS: &str = "kueue.x-k8s.io/managed=true";
 /// What one Configuration makes of the cluster's objects.
 pub struct Catalog {
     roles: Vec<Role>,
+    namespace: String,
     pub(crate) manages_unlabelled_jobs: bool,
     pub(crate) label_keys_to_copy: Vec<String>,
     pub(crate) counter_resources: Vec<String>,
@@ -37,11 +39,13 @@ pub struct Resource {
     pub kind: String,
     /// Empty for an external framework until [`Catalog::set_plural`] is called.
     pub plural: String,
-    /// It is another project's CRD, which the cluster may lack.
+    /// It is a CRD that the cluster may lack.
     pub is_optional: bool,
     /// It is an external framework, of whose objects only the metadata is read.
     pub is_external: bool,
     pub label_selector: Option<&'static str>,
+    /// The only namespace that is looked at. Empty for all.
+    pub home: String,
 }
 
 impl Catalog {
@@ -51,6 +55,7 @@ impl Catalog {
             config.integrations.external_frameworks.iter().map(|kind| Role::External(kind.clone(), OnceLock::new()));
         Self {
             roles: own.chain(sets::enabled(config).map(Role::Set)).chain(external).collect(),
+            namespace: config.namespace.clone(),
             manages_unlabelled_jobs: config.manage_jobs_without_queue_name,
             label_keys_to_copy: config.integrations.label_keys_to_copy.clone(),
             counter_resources: crate::devices::counter_resources(config),
@@ -62,7 +67,7 @@ impl Catalog {
     pub fn watched(&self) -> impl Iterator<Item = Kind> {
         use Kind::*;
         let built_in = [Namespace, LimitRange, RuntimeClass, PriorityClass];
-        let own = [WorkloadPriorityClass, Topology, Flavor, Check, ClusterQueue, LocalQueue, Cohort, Workload];
+        let own = [WorkloadPriorityClass, Topology, Flavor, Check, ClusterQueue, LocalQueue, Cohort, Policy, Workload];
         built_in.into_iter().chain(own).chain(self.roles().map(|(kind, _)| Job(kind)))
     }
 
@@ -97,6 +102,15 @@ impl Catalog {
             Kind::LocalQueue => (API_VERSION, "LocalQueue", "localqueues"),
             Kind::Cohort => (API_VERSION, "Cohort", "cohorts"),
             Kind::Workload => (API_VERSION, "Workload", "workloads"),
+            Kind::Policy => {
+                let served =
+                    Resource::always_served(queue_policy::API_VERSION, queue_policy::KIND, queue_policy::PLURAL);
+                return Resource { is_optional: true, ..served };
+            }
+            Kind::Logbook => {
+                let (label_selector, home) = (Some(crate::logbook::LABEL), self.namespace.clone());
+                return Resource { label_selector, home, ..Resource::always_served("v1", "ConfigMap", "configmaps") };
+            }
             Kind::Node => ("v1", "Node", "nodes"),
             Kind::Pod => ("v1", "Pod", "pods"),
             Kind::Job(kind) => return self.role(kind).resource(),
@@ -160,11 +174,20 @@ impl Role {
 impl Resource {
     pub(crate) fn always_served(api_version: &str, kind: &str, plural: &str) -> Self {
         let [api_version, kind, plural] = [api_version, kind, plural].map(str::to_owned);
-        Self { api_version, kind, plural, is_optional: false, is_external: false, label_selector: None }
+        Self {
+            api_version,
+            kind,
+            plural,
+            is_optional: false,
+            is_external: false,
+            label_selector: None,
+            home: String::new(),
+        }
     }
 
-    /// With an empty namespace, the collection across the cluster.
+    /// With an empty namespace, the collection in its home or across the cluster.
     pub fn collection_path(&self, namespace: &str) -> String {
+        let namespace = if namespace.is_empty() { &self.home } else { namespace };
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
         let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{}", encode(namespace)) };
         format!("/{root}/{}{scope}/{}", self.api_version, self.plural)

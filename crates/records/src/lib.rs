@@ -3,6 +3,7 @@
 mod catalog;
 mod devices;
 mod json;
+mod logbook;
 mod placement;
 mod read;
 mod referent;

@@ -29,6 +29,7 @@ pub fn settings(config: &Configuration) -> Settings {
                 .map(|fair| fair.preemption_strategies.iter().map(strategy).collect()),
             ignore_undeclared_resources: config.resources.quota_check_strategy == QuotaCheckStrategy::IgnoreUndeclared,
         },
+        namespace: config.namespace.as_str().into(),
         manage_jobs_without_queue_name: config.manage_jobs_without_queue_name,
         managed_namespaces: label_selector(&config.managed_jobs_namespace_selector),
         spare_jobs_created_until: None,

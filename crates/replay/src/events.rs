@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use kuota_engine::{Assignment, Name};
-use kuota_terminal::printable;
+use kuota_terminal::inert;
 
 use crate::books::charges;
 
@@ -47,10 +47,4 @@ impl Events {
         let outcome = self.outcome.and_then(|()| Ok(self.writer.flush()?));
         outcome.with_context(|| format!("cannot write {}", self.path.display()))
     }
-}
-
-/// Text that neither a terminal nor a spreadsheet acts on.
-fn inert(text: &str) -> String {
-    let text = printable(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }

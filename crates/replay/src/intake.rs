@@ -85,7 +85,8 @@ impl<'a> Intake<'a> {
                 remember(&mut self.shapes, key, waiting.shape)
             }
         };
-        Ok(Waiting { standing: Standing { queued_at: job.submitted.whole_seconds(), ..standing }, shape })
+        let (queued_at, time_limit) = (job.submitted.whole_seconds(), job.limit.into());
+        Ok(Waiting { standing: Standing { queued_at, time_limit, ..standing }, shape })
     }
 
     fn standing(&self, sender: &Sender) -> Result<Standing, String> {

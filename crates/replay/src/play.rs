@@ -73,6 +73,9 @@ impl Stage<'_> {
         let start = jobs.first().map(|job| job.submitted).unwrap_or_default();
         let mut outset = intake.lifecycle.outset(start);
         outset.local_usages.iter_mut().for_each(|local| local.history = UsageHistory::blank(start));
+        for (queue, _) in quotas(snapshot, Kind::ClusterQueue) {
+            outset.engine.set_spending(queue, &Default::default(), start);
+        }
         let mut shards = Shards::new(&outset, islands(snapshot), self.stop_delay);
         shards.set_provisioning(&intake.lifecycle.provisioning_rules(), self.provisioning_delay);
 
@@ -226,7 +229,7 @@ impl<'s, 'a> Play<'s, 'a> {
         let last_sizes: HashMap<_, _> = self.stage.jobs.iter().filter_map(|job| Some((job.elastic?, job))).collect();
         let jobs = self.stage.jobs.iter().map(|job| job.elastic.map_or(job, |id| last_sizes[&id])).zip(&self.careers);
         for (job, _) in jobs.filter(|(_, career)| matches!(career.phase, Phase::Waiting)) {
-            let reason = reasons.entry((&job.sender, &job.demand)).or_insert_with(|| {
+            let reason = reasons.entry((&job.sender, &job.demand, job.limit)).or_insert_with(|| {
                 let waiting = intake.waiting(job).ok()?;
                 let behind = || "others hold it up for good, as they never end or never start".to_owned();
                 let why = intake.lifecycle.why_never_fits(&waiting).unwrap_or_else(behind);

@@ -69,12 +69,12 @@ impl Job {
 }
 
 impl Trace {
-    /// Sorts the jobs by time, and makes the earliest date the start.
+    /// Sorts the jobs by time. Those without a date count from the earliest that has one.
     pub fn align(&mut self) {
         let dated = self.jobs.iter().map(|job| job.submitted).filter(|at| *at >= FIRST_DATE);
         let first = dated.min().unwrap_or_default().whole_seconds();
-        for job in self.jobs.iter_mut().filter(|job| job.submitted >= FIRST_DATE) {
-            job.submitted = Timestamp::default().plus(job.submitted.since(first));
+        for job in self.jobs.iter_mut().filter(|job| job.submitted < FIRST_DATE) {
+            job.submitted = first.plus(job.submitted.since(Timestamp::default()));
         }
         self.jobs.sort_by_key(|job| job.submitted);
     }

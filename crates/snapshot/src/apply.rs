@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kuota_api::conversion::convert;
 use kuota_api::validation::{Cause, FieldError, Path};
-use kuota_api::{defaults, keys, v1beta2, validation};
+use kuota_api::{defaults, keys, queue_policy, v1beta2, validation};
 use kuota_engine::Name;
 use kuota_lifecycle::record::{Body, ClassReference, Kind};
 use serde_json::{Value, json};
@@ -44,6 +44,9 @@ pub fn kind_of(manifest: &Value) -> Option<Kind> {
         (keys::GROUP, "LocalQueue") => Kind::LocalQueue,
         (keys::GROUP, "Cohort") => Kind::Cohort,
         (keys::GROUP, "Workload") => Kind::Workload,
+        (queue_policy::GROUP, queue_policy::KIND) if manifest["apiVersion"] == queue_policy::API_VERSION => {
+            Kind::Policy
+        }
         _ => return None,
     })
 }
@@ -149,7 +152,7 @@ impl Snapshot {
 
     fn created(&self, kind: Kind, mut object: Value) -> Result<Value, FieldError> {
         match kind {
-            Kind::Workload | Kind::DeviceClass if object["metadata"]["creationTimestamp"].is_null() => {
+            Kind::Workload | Kind::DeviceClass | Kind::Policy if object["metadata"]["creationTimestamp"].is_null() => {
                 let now = jiff::Timestamp::from_second(self.now.seconds()).unwrap_or_default();
                 object["metadata"]["creationTimestamp"] = now.to_string().into();
             }
@@ -197,6 +200,9 @@ fn updated(stored: &Value, wanted: &Value) -> Result<Value, FieldError> {
     let mut object = in_version(merged(stored, wanted)?, v1beta2::API_VERSION)?;
     for field in ["uid", "resourceVersion", "deletionTimestamp"] {
         object["metadata"][field] = stored["metadata"][field].clone();
+    }
+    if stored["kind"] == queue_policy::KIND {
+        object["metadata"]["creationTimestamp"] = stored["metadata"]["creationTimestamp"].clone();
     }
     // To ask what other machines would do, a Node's manifest may give its capacity.
     if stored["kind"] != "Node" {

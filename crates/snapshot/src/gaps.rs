@@ -25,9 +25,14 @@ impl Snapshot {
                 selectors.flat_map(|selector| &selector.0).any(|requirement| requirement.key != NAME_LABEL)
             }
             Kind::Topology | Kind::Node | Kind::Pod => self.topology_flavors().next().is_some(),
+            Kind::Logbook => self.has_budgets(),
             _ => false,
         };
         self.unread.iter().rev().find(is_vital).map(|kind| self.catalog.resource(*kind).plural)
+    }
+
+    pub(crate) fn has_budgets(&self) -> bool {
+        self.records(Kind::Policy).any(|it| matches!(&it.body, Body::Policy(policy) if policy.rules.budget.is_some()))
     }
 
     /// Whether a kind that was forbidden or not served can be listed by now.

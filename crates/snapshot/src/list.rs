@@ -88,7 +88,9 @@ impl Collection {
 
     pub fn path(&self, query: &[(&str, &str)]) -> String {
         let selector = (self.kind == Kind::Pod).then_some(&("fieldSelector", PODS_ON_NODES));
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query.iter().chain(selector)).finish();
+        let labels = self.resource.label_selector.map(|labels| ("labelSelector", labels));
+        let pairs = query.iter().chain(selector).chain(&labels);
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         format!("{}?{query}", self.resource.collection_path(&self.namespace))
     }
 

@@ -60,7 +60,7 @@ impl Snapshot {
             kind => *kind != Kind::Workload || !reading.without_workloads,
         };
         let only = reading.namespace.as_deref();
-        let kinds = catalog.watched().chain(snapshot.device_kinds().iter().copied());
+        let kinds = catalog.watched().chain([Kind::Logbook]).chain(snapshot.device_kinds().iter().copied());
         let mut collections = snapshot.list_all(client, kinds.filter(is_wanted).collect(), only).await?;
         if only.is_none() && snapshot.wants_nodes(reading.nodes) {
             collections.extend(snapshot.list_all(client, nodes::KINDS.into(), None).await?);
@@ -165,7 +165,10 @@ impl Snapshot {
         if matches!(failure, Failure::Forbidden) {
             self.unread.insert(collection.kind);
         }
-        self.notice(Topic::Unread, format!("cannot read {plural}: {failure}, so {consequence}"));
+        // Kueue has no policies, and the logbooks are missed only where there is one.
+        if !matches!((collection.kind, &failure), (Kind::Policy, Failure::NotServed) | (Kind::Logbook, _)) {
+            self.notice(Topic::Unread, format!("cannot read {plural}: {failure}, so {consequence}"));
+        }
         Ok(())
     }
 }

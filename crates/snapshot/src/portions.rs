@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::time::Duration;
 
 use kuota_engine::{Name, Timestamp};
 use kuota_lifecycle::record::{Body, Kind, Stored, Workload};
@@ -11,6 +12,9 @@ use crate::devices::has_claims;
 use crate::islands::NODES;
 use crate::snapshot::Object;
 use crate::{Island, Islands, Snapshot};
+
+/// Under a QueuePolicy, time alone changes what waits and what has been spent.
+const POLICY_LAPSE: Duration = Duration::from_secs(10);
 
 /// Some islands, and all that they refer to. Two are equal if nothing in them has been replaced.
 #[derive(Clone, Default)]
@@ -37,12 +41,14 @@ impl PartialEq for Portion {
 }
 
 impl Snapshot {
-    /// When its [lifecycle](Self::lifecycle) goes out of date with no change to any object: a back-off ends, or the
-    /// usage of LocalQueues is soon due for another sample.
+    /// When its [lifecycle](Self::lifecycle) goes out of date with no change to any object: a back-off ends, the
+    /// usage of LocalQueues is soon due for another sample, or a policy is in force.
     pub fn lapses_at(&self) -> Option<Timestamp> {
         let back_offs = self.workloads().filter_map(|workload| workload.status.requeue_at).filter(|at| *at > self.now);
         let history = kuota_records::settings(&self.config).usage_history;
-        back_offs.chain(history.map(|it| self.now.plus(it.sampling_interval / 2))).min()
+        let spans =
+            [history.map(|it| it.sampling_interval / 2), self.records(Kind::Policy).next().map(|_| POLICY_LAPSE)];
+        back_offs.chain(spans.into_iter().flatten().map(|span| self.now.plus(span))).min()
     }
 
     /// Each portion repeats the flavors and classes, which is why there is not one for each island.
@@ -61,6 +67,10 @@ impl Snapshot {
                     let at = position(islands.with(&queue.cluster_queue));
                     portions[at].objects.push(object.clone());
                     namespaces[at].entry(namespace).or_default();
+                }
+                (_, Body::Logbook(logbook)) if logbook.is_ok() => {
+                    let queue = logbook.iter().map(|logbook| islands.with(&logbook.queue));
+                    queue.for_each(|island| portions[position(island)].objects.push(object.clone()));
                 }
                 (Kind::Node | Kind::Pod, _) => portions[of_nodes].objects.push(object.clone()),
                 (Kind::ClaimTemplate | Kind::DeviceSlice, _) => {}

@@ -10,7 +10,7 @@ use crate::{Notice, Snapshot, Topic};
 
 impl Snapshot {
     /// Takes in an object of a cluster, in place of the one of its name.
-    pub(crate) fn put_stored(&mut self, kind: Kind, object: Value) {
+    pub fn put_stored(&mut self, kind: Kind, object: Value) {
         let [namespace, name] = ["namespace", "name"].map(|field| Name::from(text(&object["metadata"][field])));
         let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
         let is_finished = conditions.any(|condition| condition["type"] == "Finished" && condition["status"] == "True");
@@ -47,11 +47,21 @@ impl Snapshot {
 
     pub(crate) fn add_remarks(&mut self) {
         for ((kind, _, name), object) in &self.objects {
-            if let Body::Unreadable { problem, .. } = &object.record.body {
+            let problem = match &object.record.body {
+                Body::Unreadable { problem, .. } => Some(problem),
+                Body::Logbook(logbook) => logbook.as_ref().as_ref().err(),
+                _ => None,
+            };
+            if let Some(problem) = problem {
                 let kind = self.catalog.resource(*kind).kind;
                 let message = format!("{kind} {name} cannot be read, and is left out: {problem}");
                 self.notices.push(Notice { topic: Topic::Unread, message });
             }
+        }
+        if self.lacks(Kind::Logbook) && self.has_budgets() {
+            let namespace = &self.config.namespace;
+            let message = format!("you may not list the configmaps of {namespace}, so budgets are taken to be unspent");
+            self.notices.push(Notice { topic: Topic::Unread, message });
         }
         for (at, feature) in FEATURES.iter().enumerate() {
             let mut users = self.unmodelled.iter().filter(|(_, features)| features.contains(&at));

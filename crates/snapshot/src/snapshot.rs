@@ -148,6 +148,7 @@ impl Snapshot {
         let mut lifecycle = Lifecycle::new(kuota_records::settings(&self.config));
         self.end_device_lists(&mut lifecycle);
         self.end_node_lists(&mut lifecycle);
+        lifecycle.end_list(Kind::Logbook, Version::default());
         self.implied_namespaces().for_each(|record| lifecycle.changed(record));
         self.objects.values().for_each(|object| lifecycle.changed(object.record.clone()));
         for Stored { meta, body } in self.workloads().cloned() {

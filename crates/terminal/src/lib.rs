@@ -18,4 +18,4 @@ pub use output::{is_closed, note, print, print_line, warn};
 pub use route::Route;
 pub use style::{Palette, Style};
 pub use table::{Cell, Table};
-pub use text::{age, printable, shell_word, width};
+pub use text::{age, inert, printable, shell_word, width};

@@ -16,6 +16,12 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Control characters, and those that reorder the text around them.
+/// Text that neither a terminal nor a spreadsheet acts on.
+pub fn inert(text: &str) -> String {
+    let text = printable(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+}
+
 pub(crate) fn is_unsafe(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

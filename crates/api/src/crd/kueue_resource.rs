@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use super::parts::{choice, conditions, generation, integer, list, object, text, time};
 use crate::config::kueue_resource::{FRAMEWORKS, GROUP, NAME};
 
 /// The definition of `kueues.kueue.openshift.io`, which is not among [`definitions`](super::definitions).
@@ -157,50 +158,10 @@ fn device_class_mappings() -> Value {
 }
 
 fn status() -> Value {
-    let generation = json!({"type": "integer", "format": "int64", "description": "The generation that was judged."});
-    let time = |description| json!({"type": "string", "format": "date-time", "description": description});
-    let condition = json!({
-        "type": text("Available, InForce or Degraded."),
-        "status": choice("Whether it holds.", &["True", "False", "Unknown"]),
-        "reason": text("The cause, in a word."),
-        "message": text("The cause, for a person."),
-        "lastTransitionTime": time("When the status last changed."),
-        "observedGeneration": generation,
-    });
     let fields = json!({
-        "conditions": {
-            "type": "array",
-            "description": "Whether the spec is in force, and if not, why.",
-            "items": object("A condition.", condition, &["type", "status"]),
-            "x-kubernetes-list-type": "map",
-            "x-kubernetes-list-map-keys": ["type"],
-        },
-        "observedGeneration": generation,
+        "conditions": conditions("Whether the spec is in force, and if not, why.", "Available, InForce or Degraded."),
+        "observedGeneration": generation(),
         "sparesJobsCreatedUntil": time("Jobs created up to this time that run without a Workload are left to finish."),
     });
     object("What Kuota has made of the spec.", fields, &[])
-}
-
-fn object(description: &str, properties: Value, required: &[&str]) -> Value {
-    let mut schema = json!({"type": "object", "description": description, "properties": properties});
-    if !required.is_empty() {
-        schema["required"] = required.into();
-    }
-    schema
-}
-
-fn list(description: &str, items: Value, most: usize) -> Value {
-    json!({"type": "array", "description": description, "items": items, "maxItems": most})
-}
-
-fn text(description: &str) -> Value {
-    json!({"type": "string", "description": description})
-}
-
-fn choice(description: &str, values: &[&str]) -> Value {
-    json!({"type": "string", "description": description, "enum": values})
-}
-
-fn integer(description: &str, least: u32, most: u32) -> Value {
-    json!({"type": "integer", "format": "int32", "description": description, "minimum": least, "maximum": most})
 }

@@ -1,6 +1,8 @@
 //! The CustomResourceDefinitions, generated from the wire types.
 
 mod kueue_resource;
+mod parts;
+mod queue_policy;
 mod rules;
 mod schema;
 
@@ -8,6 +10,7 @@ use k8s_openapi::{ListableResource, Resource};
 use serde_json::{Value, json};
 
 pub use kueue_resource::kueue_resource_definition;
+pub use queue_policy::queue_policy_definition;
 pub(crate) use schema::{Describe, Schema};
 
 use crate::{conversion, keys, v1beta1, v1beta2};

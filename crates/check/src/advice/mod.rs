@@ -6,6 +6,7 @@ pub(crate) mod fit;
 pub(crate) mod labels;
 pub(crate) mod policies;
 pub(crate) mod provisioning;
+pub(crate) mod queue_policy;
 pub(crate) mod references;
 pub(crate) mod topology;
 pub(crate) mod units;

@@ -1,7 +1,7 @@
 //! Which objects bear on queueing, and which of those no cluster serves.
 
 use kuota_api::keys::GROUP;
-use kuota_api::v1beta2;
+use kuota_api::{queue_policy, v1beta2};
 use kuota_manifests::Manifest;
 use serde_json::Value;
 
@@ -11,7 +11,7 @@ use crate::schema::{Schemas, Served};
 use crate::spelling::{nearest, suggestion};
 
 pub(crate) enum Role<'a> {
-    /// One of the kinds of kueue.x-k8s.io.
+    /// One of the kinds of kueue.x-k8s.io, or a QueuePolicy.
     Queueing(&'a Served),
     /// A kind of Kubernetes' own that queueing refers to.
     Setting(&'a Value),
@@ -36,9 +36,13 @@ pub(crate) fn role_of<'a>(manifest: &Manifest, schemas: &'a Schemas) -> Role<'a>
     };
     let own_kinds = || schemas.definitions.all().iter().map(|served| served.kind.as_str());
     let is_meant_for_us = group.is_empty() || !NEIGHBOURS.contains(&group) && nearest(group, [GROUP]).is_some();
-    if let Some(served) = schemas.definitions.find(kind, version).filter(|_| group == GROUP) {
+    if let Some(served) = schemas.definitions.find(kind, version).filter(|served| group == served.group) {
         Role::Queueing(served)
-    } else if is_meant_for_us && own_kinds().any(|own| own == kind) {
+    } else if kind == queue_policy::KIND && (is_meant_for_us || nearest(group, [queue_policy::GROUP]).is_some()) {
+        wrong_version(queue_policy::API_VERSION)
+    } else if group == queue_policy::GROUP && !own_kinds().any(|own| own == kind) {
+        unserved("kind", format!("{group} has no kind {kind:.80}{}", suggestion(Some(queue_policy::KIND))))
+    } else if (is_meant_for_us || group == queue_policy::GROUP) && own_kinds().any(|own| own == kind) {
         wrong_version(v1beta2::API_VERSION)
     } else if group == GROUP && kind == "Configuration" {
         wrong_version("config.kueue.x-k8s.io/v1beta2")

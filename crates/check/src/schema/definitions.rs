@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use kube_cel::{CompiledSchema, ErrorKind, compile_schema, validate_compiled};
+use kuota_api::crd;
 use kuota_api::validation::Path;
 use serde_json::Value;
 
@@ -15,6 +16,7 @@ pub(crate) struct Definitions(OnceCell<Vec<Served>>);
 
 /// One kind in one version.
 pub(crate) struct Served {
+    pub group: String,
     pub kind: String,
     pub version: String,
     pub is_namespaced: bool,
@@ -26,13 +28,14 @@ impl Definitions {
     pub fn all(&self) -> &[Served] {
         self.0.get_or_init(|| {
             let served = |spec: &Value, version: &Value| Served {
+                group: text(&spec["group"]).to_owned(),
                 kind: text(&spec["names"]["kind"]).to_owned(),
                 version: text(&version["name"]).to_owned(),
                 is_namespaced: spec["scope"] == "Namespaced",
                 schema: version["schema"]["openAPIV3Schema"].clone(),
                 rules: OnceCell::new(),
             };
-            let definitions = kuota_api::crd::definitions();
+            let definitions = [crd::definitions(), vec![crd::queue_policy_definition()]].concat();
             let specs = definitions.iter().map(|definition| &definition["spec"]);
             specs.flat_map(|spec| items(&spec["versions"]).iter().map(move |it| served(spec, it))).collect()
         })

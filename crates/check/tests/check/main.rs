@@ -7,6 +7,7 @@ mod fuzz;
 mod jobs;
 mod output;
 mod provisioning;
+mod queue_policy;
 mod queues;
 mod topology;
 mod warnings;

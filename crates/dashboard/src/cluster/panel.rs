@@ -59,8 +59,7 @@ impl Panel {
             let place = places.get(&(meta.namespace.clone(), meta.name.clone()));
             row.place = place.filter(|_| row.phase.wants_quota()).map(|place| place + 1);
             if let Some(waiting) = waiting.filter(|_| row.phase == Phase::Waiting) {
-                let alike = (waiting.standing.queue.clone(), waiting.standing.namespace.clone(), waiting.shape.clone());
-                let judge = || lifecycle.why_never_fits(&waiting).map(Name::from);
+                let (alike, judge) = (waiting.prospect_key(), || lifecycle.why_never_fits(&waiting).map(Name::from));
                 row.never_fits = judged.entry(alike).or_insert_with(judge).clone();
                 row.phase = if row.never_fits.is_some() { Phase::NeverFits } else { row.phase };
             }

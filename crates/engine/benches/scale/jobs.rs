@@ -99,6 +99,7 @@ impl Jobs {
     fn job(&mut self, queue: usize, priority: i32, pod_set: PodSetShape) -> Job {
         self.made += 1;
         let standing = Standing {
+            time_limit: Default::default(),
             queue: queue_name(queue),
             namespace: namespace_name(queue),
             local_queue: "batch".into(),

@@ -70,7 +70,8 @@ fn gang(serial: usize, (count, priority): (u32, i32), request: &TopologyRequest)
     let mut set = PodSetShape { name: "main".into(), count, requests, topology, ..PodSetShape::default() };
     set.constraints.node_selector.insert("example.com/feature-7".into(), "true".into());
     let (namespace, local_queue, queued_at) = ("team".into(), "q".into(), Timestamp::from_seconds(serial as i64));
-    let standing = Standing { queue: "q".into(), namespace, local_queue, priority, queued_at };
+    let standing =
+        Standing { queue: "q".into(), namespace, local_queue, priority, queued_at, time_limit: Default::default() };
     Waiting { standing, shape: Shared::new(Shape { pod_sets: vec![set], ..Shape::default() }) }
 }
 

@@ -43,7 +43,7 @@ impl Engine {
     pub fn excerpt(&self, queue: &str, namespaces: impl IntoIterator<Item = Name>) -> Self {
         let mut excerpt = Self::new(self.policy.clone());
         (excerpt.admissions, excerpt.flavors) = (self.admissions, self.flavors.clone());
-        excerpt.tells_reasons = self.tells_reasons;
+        (excerpt.tells_reasons, excerpt.now) = (self.tells_reasons, self.now);
         // Queues keep their order under their new numbers.
         let ids: BTreeMap<QueueId, QueueId> = self.neighbour_ids(queue).into_iter().zip(0..).collect();
         let trees;
@@ -65,7 +65,10 @@ impl Engine {
             }
         }
         excerpt.paused = self.paused.iter().filter_map(|tree| trees.get(tree).copied()).collect();
-        excerpt.alarms = self.alarms.iter().filter_map(|(at, id)| Some((*at, *ids.get(id)?))).collect();
+        [excerpt.alarms, excerpt.reminders, excerpt.budget_alarms] =
+            [&self.alarms, &self.reminders, &self.budget_alarms]
+                .map(|alarms| alarms.iter().filter_map(|(at, id)| Some((*at, *ids.get(id)?))).collect());
+        excerpt.unread_meters = self.unread_meters.iter().filter_map(|id| ids.get(id).copied()).collect();
         excerpt.evictions = self.evictions.clone();
         for (uid, record) in &self.workloads {
             if let Some(&queue) = ids.get(&record.queue) {

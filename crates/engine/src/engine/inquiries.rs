@@ -86,9 +86,9 @@ impl Engine {
         let record = self.workloads.get(&workload).filter(|_| self.is_at_rest())?;
         let (waiter, queue) = (record.waiter()?, &self.queues[record.queue]);
         let place = queue.place.filter(|_| queue.active)?;
-        let seat = (Rank::new(workload, &waiter.waiting.standing), waiter.class?);
+        let seat = (waiter.rank(workload), waiter.class?);
         let own_stall = queue.line.stall.filter(|stall| stall.seat == seat);
-        Some(self.reason(place.tree, Head { node: place.node, queue: record.queue, seat }, own_stall).blockers)
+        Some(self.reason(place.tree, Head { node: place.node, queue: record.queue, seat }, own_stall, true).blockers)
     }
 
     /// What the queue's flavors and quota have against a workload, whatever its place in line. It need not be in line.
@@ -99,7 +99,7 @@ impl Engine {
         let terms = Terms { queue: &queue.spec, flavors: &self.flavors, land: &self.land };
         let form = &Form::new(shape, terms, &self.policy);
         let (node, rank) = (place.node, Rank::new(Uid::default(), standing));
-        let applicant = Applicant { node, queue, rank, shape, form, may_preempt: false, with_care: true, immune: None };
+        let applicant = Applicant::modest(node, queue, rank, shape, form);
         let mut judge = Judge {
             ledger: &mut self.forest.trees[place.tree].ledger,
             land: &mut self.land,
@@ -108,6 +108,8 @@ impl Engine {
             namespaces: &self.namespaces,
             policy: &self.policy,
             evictions: &self.evictions,
+            now: self.now,
+            reservations: &[],
             peaks: Peaks::default(),
         };
         judge.objections(applicant, &self.flavors).blockers

@@ -83,8 +83,7 @@ impl Engine {
         let users = flavors.iter().filter_map(|flavor| self.flavor_users.get(flavor)).flatten();
         let waiting = users.map(|&id| &self.queues[id]).filter(|queue| queue.active && !queue.line.is_empty());
         for place in waiting.filter_map(|queue| queue.place).filter(|place| Some(place.tree) != except) {
-            let agenda = self.forest.agenda(place.tree);
-            (agenda.wake, agenda.freed) = (true, true);
+            self.forest.agenda(place.tree).free();
         }
     }
 }

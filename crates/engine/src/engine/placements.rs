@@ -64,9 +64,12 @@ impl Engine {
         let (shape, form) = (&Shape::default(), &Form::default());
         let mut judge = self.judge(place.tree);
         let (queue, node) = (&judge.queues[id], place.node);
-        let holder = queue.holders.get(&tenure).filter(|_| judge.land.has_room(gangs, Horizon::Vacated))?;
+        let holder = queue
+            .holders
+            .get(&tenure)
+            .filter(|it| !it.run.over_budget && judge.land.has_room(gangs, Horizon::Vacated))?;
         let (rank, immune) = (Rank::new(workload, &holder.standing), judge.evictions.immune_to(workload));
-        let applicant = Applicant { node, queue, rank, shape, form, may_preempt: true, with_care: true, immune };
+        let applicant = Applicant { may_preempt: true, immune, ..Applicant::modest(node, queue, rank, shape, form) };
         let claims =
             Claims(holder.uses.iter().map(|&(slot, amount)| (judge.ledger.cell_of(node, slot), amount)).collect());
         let is_placed = |&&(slot, _): &&_| gangs.iter().any(|gang| *gang.flavor == queue.account(slot).flavor);

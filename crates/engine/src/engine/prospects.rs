@@ -19,12 +19,16 @@ impl Engine {
     /// A flavor that has no nodes at all is taken to get them.
     ///
     /// This decides nothing and charges nothing. It only lays out changed trees, as the next round would.
-    pub fn lasting_refusal(&mut self, Waiting { standing, shape }: &Waiting) -> Option<Refusal> {
+    pub fn lasting_refusal(&mut self, waiting @ Waiting { standing, shape }: &Waiting) -> Option<Refusal> {
         self.forest.plant(&mut self.queues);
         let queue = &self.queues[*self.queue_ids.get(&standing.queue)?];
         let tree = &self.forest.trees[queue.place?.tree];
         if !queue.selects(Some(self.namespaces.labels(&standing.namespace)?)) {
             return Some(Refusal { blockers: vec![Blocker::NamespaceNotSelected] });
+        }
+        let barred = queue.bar_to(waiting).and_then(|bar| queue.blocker_for(&bar));
+        if let Some(blocker) = barred.filter(|it| !matches!(it, Blocker::BudgetSpent { until: Some(_), .. })) {
+            return Some(Refusal { blockers: vec![blocker] });
         }
         if tree.cyclic {
             return Some(Refusal { blockers: vec![Blocker::CohortCycle] });
@@ -39,8 +43,7 @@ impl Engine {
         let terms = Terms { queue: &queue.spec, flavors: &self.flavors, land: &self.land };
         let form = &Form::new(shape, terms, &self.policy);
         let rank = Rank::new(Uid::default(), standing);
-        let applicant =
-            Applicant { node: ROOT, queue, rank, shape, form, may_preempt: false, with_care: true, immune: None };
+        let applicant = Applicant::modest(ROOT, queue, rank, shape, form);
         let (ledger, queues, namespaces) = (&mut tree.ledger.idle(queue.place?.node), &self.queues, &self.namespaces);
         let mut judge = Judge {
             ledger,
@@ -50,6 +53,8 @@ impl Engine {
             namespaces,
             policy: &self.policy,
             evictions: &self.evictions,
+            now: self.now,
+            reservations: &[],
             peaks: Peaks::default(),
         };
         let blockers = judge.objections(applicant, &self.flavors).blockers;

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use crate::form::{Choice, Flavors, Part, Source, defect_of, least_counts};
-use crate::hashing::digester;
+use crate::hashing::{digest, digester};
 use crate::judge::{Applicant, Judge, Nomination};
 use crate::land::Horizon;
 use crate::terms::Terms;
@@ -14,6 +14,19 @@ pub(super) struct Objections {
     pub blockers: Vec<Blocker>,
     /// A digest of those objections that do not depend on usage, which is the same from one admission to the next.
     pub lasting: u64,
+}
+
+impl Objections {
+    /// Adds a restraint. That of a reservation is news only once it is another workload's.
+    pub fn with(mut self, restraint: Option<Blocker>) -> Self {
+        self.lasting = match &restraint {
+            None => self.lasting,
+            Some(Blocker::KeptFor { workload, .. }) => digest(workload),
+            Some(other) => digest(other),
+        };
+        self.blockers.extend(restraint);
+        self
+    }
 }
 
 impl<'a> Judge<'a, '_> {

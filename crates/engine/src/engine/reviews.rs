@@ -26,7 +26,7 @@ pub(super) struct Reason {
     pub blockers: Vec<Blocker>,
     refusal: Option<Shared<Refusal>>,
     told: Told,
-    /// The workload fits, and waits for something else.
+    /// The workload fits or could preempt, and waits for something else.
     fits: bool,
 }
 
@@ -68,10 +68,13 @@ impl Engine {
         let tree = &self.forest.trees[id];
         let stalled = self.queues[queue].line.stall.map(|stall| stall.seat);
         let outlook = Outlook { ledger: &tree.ledger, node, queue: &self.queues[queue], lowest_borrower: &|| None };
-        let held_up =
-            if stalled.is_some() && !outlook.queue.is_strict() { outlook.likely_to_fit() } else { Vec::new() };
+        let may_be_held_up = (stalled.is_some() || !tree.reservations.is_empty()) && !outlook.queue.is_strict();
+        let held_up = if may_be_held_up { outlook.likely_to_fit() } else { Vec::new() };
         let replanted = outlook.queue.line.reasons.replanted;
         let affected = if replanted { outlook.affected(&Basis::of(tree, node, outlook.queue)) } else { Vec::new() };
+
+        let reserved = tree.reservations.iter().find(|reservation| reservation.node == node);
+        let reserved = reserved.and_then(|it| Some((it.rank, self.workloads.get(&it.rank.uid)?.waiter()?.class?)));
 
         let line = &mut self.queues[queue].line;
         (line.reasons.replanted, line.reasons.basis) = (false, None);
@@ -79,10 +82,11 @@ impl Engine {
         let front = line.front(&self.namespaces);
         let reasons = &mut line.reasons;
         reasons.in_doubt.extend(held_up.into_iter().map(|(_, class)| class));
-        if stalled.is_none() || paused != reasons.paused {
+        if stalled.is_none() || paused != reasons.paused || tree.guarantees || !tree.backfilling.is_empty() {
             reasons.in_doubt.extend(&reasons.fitting);
         }
-        reasons.untold.extend([reasons.stalled, stalled, front].into_iter().flatten());
+        reasons.once_reserved = std::mem::replace(&mut reasons.reserved, reserved);
+        reasons.untold.extend([reasons.stalled, stalled, front, reasons.once_reserved, reserved].into_iter().flatten());
         (reasons.stalled, reasons.paused) = (stalled, paused);
         if paused && !reasons.fitting.is_empty() {
             self.await_resumption(id, node);
@@ -93,7 +97,7 @@ impl Engine {
     fn tell(&mut self, tree: TreeId, node: NodeId, budget: &mut usize, decisions: &mut Vec<Decision>) -> bool {
         let queue = self.queue_at(tree, node);
         let line = &self.queues[queue].line;
-        let (stall, front) = (line.stall, line.front(&self.namespaces));
+        let (stall, front, once_reserved) = (line.stall, line.front(&self.namespaces), line.reasons.once_reserved);
         let mut known: HashMap<ClassId, Reason> = HashMap::default();
         while *budget > 0 {
             *budget -= 1;
@@ -106,11 +110,12 @@ impl Engine {
             let Some(seat) = line.reasons.untold.pop_first() else { return true };
             let head = Head { node, queue, seat };
             let own_stall = stall.filter(|stall| stall.seat == seat);
-            let reason = match own_stall {
-                Some(_) => &mut self.reason(tree, head, own_stall),
-                None => known.entry(seat.1).or_insert_with(|| self.reason_of_class(tree, head)),
+            let is_own = own_stall.is_some() || self.reservation_of(seat.0.uid).is_some();
+            let reason = match is_own {
+                true => &mut self.reason(tree, head, own_stall, true),
+                false => known.entry(seat.1).or_insert_with(|| self.reason_of_class(tree, head)),
             };
-            self.say(seat, reason, own_stall.is_some() || front == Some(seat), decisions);
+            self.say(seat, reason, is_own || [front, once_reserved].contains(&Some(seat)), decisions);
         }
         false
     }
@@ -128,7 +133,7 @@ impl Engine {
 
     /// If it is of a new kind, the whole class is to be told.
     fn reason_of_class(&mut self, tree: TreeId, head: Head) -> Reason {
-        let reason = self.reason(tree, head, None);
+        let reason = self.reason(tree, head, None, false);
         let (line, class) = (&mut self.queues[head.queue].line, head.seat.1);
         if line.class_mut(class).told.replace(reason.told.kind).is_some_and(|former| former != reason.told.kind) {
             line.retell(class);
@@ -141,16 +146,22 @@ impl Engine {
         reason
     }
 
-    /// `own_stall` is given for the stalled head itself.
-    pub(super) fn reason(&mut self, id: TreeId, head: Head, own_stall: Option<Stall>) -> Reason {
+    /// `own_stall` is given for the stalled head itself. Unless it `is_own`, the reason is for the whole class.
+    pub(super) fn reason(&mut self, id: TreeId, head: Head, own_stall: Option<Stall>, is_own: bool) -> Reason {
         let mark = self.suppose_earmarks(|own, _| own == Some(id));
+        let is_judged = self.queues[head.queue].line.lane_of(head.seat.1).origin.selected;
+        let restraint = if is_judged && !self.forest.trees[id].cyclic { self.restraint(id, head) } else { None };
         let (paused, queue, tree) = (self.is_paused(), &self.queues[head.queue], &mut self.forest.trees[id]);
         let (line, class) = (&queue.line, head.seat.1);
         let only = |blocker: Blocker| Objections {
             lasting: digest(std::mem::discriminant(&blocker)),
             blockers: vec![blocker],
         };
-        let mut objections = if !line.lane_of(class).origin.selected {
+        let barred = line.lane_of(class).origin.bar.as_ref().and_then(|bar| queue.blocker_for(bar));
+        let mut is_restrained = false;
+        let mut objections = if let Some(blocker) = barred {
+            Objections { lasting: digest(&blocker), blockers: vec![blocker] }
+        } else if !is_judged {
             only(Blocker::NamespaceNotSelected)
         } else if tree.cyclic {
             only(Blocker::CohortCycle)
@@ -168,9 +179,12 @@ impl Engine {
                 namespaces,
                 policy: &self.policy,
                 evictions: &self.evictions,
+                now: self.now,
+                reservations: &[],
                 peaks: Peaks::default(),
             };
-            judge.objections(judge.applicant(head), &self.flavors)
+            is_restrained = restraint.is_some();
+            judge.objections(judge.applicant(head), &self.flavors).with(restraint)
         };
         self.land.undo(mark);
         let fits = objections.blockers.is_empty();
@@ -186,13 +200,15 @@ impl Engine {
                 Blocker::QuotaClaimedByAnother
             });
         }
-        let Objections { blockers, lasting } = objections;
+        let Objections { mut blockers, lasting } = objections;
+        let reservation = tree.reservations.iter().find(|reservation| reservation.rank == head.seat.0);
+        blockers.extend(reservation.filter(|_| is_own).map(|it| Blocker::AwaitingReservation { at: it.at }));
         let activation = line.reasons.activation;
         let kind = NonZeroU64::new(digest((activation, lasting))).unwrap_or(NonZeroU64::MIN);
         let told = Told { kind, whole: digest((activation, &blockers)) };
         if fits && paused {
             self.await_resumption(id, head.node);
         }
-        Reason { blockers, refusal: None, told, fits }
+        Reason { blockers, refusal: None, told, fits: fits || is_restrained }
     }
 }

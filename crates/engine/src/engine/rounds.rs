@@ -7,7 +7,7 @@ use slab::Slab;
 
 use super::{Admissions, Earmark, Engine};
 use crate::contest::{Head, Outcome, Verdict};
-use crate::forest::TreeId;
+use crate::forest::{Tree, TreeId};
 use crate::form::Form;
 use crate::hashing::digester;
 use crate::judge::Judge;
@@ -32,12 +32,16 @@ impl Engine {
     /// Does a bounded piece of one tree's work, and appends what it decided. Trees take turns. Call it until
     /// [`is_at_rest`](Self::is_at_rest).
     pub fn round(&mut self, now: Timestamp, decisions: &mut Vec<Decision>) {
+        self.now = now;
         self.forest.plant(&mut self.queues);
         self.ring_alarms(now);
+        self.ring_reminders();
+        self.read_meters();
         self.spread_tidings(now);
         self.order_rivals();
         let Some(tree) = self.forest.next_turn() else { return self.turns_in_order = 0 };
         if self.sort_arrivals(tree) {
+            self.plan_reservations(tree);
             if self.rouse(tree) {
                 self.play(tree, now, decisions);
             } else {
@@ -60,9 +64,11 @@ impl Engine {
     }
 
     pub(super) fn judge(&mut self, tree: TreeId) -> Judge<'_, '_> {
-        let ledger = &mut self.forest.trees[tree].ledger;
+        let Tree { ledger, reservations, .. } = &mut self.forest.trees[tree];
         Judge {
             ledger,
+            reservations,
+            now: self.now,
             land: &mut self.land,
             horizon: Horizon::Now,
             queues: &self.queues,
@@ -78,6 +84,11 @@ impl Engine {
         let mut sorted = 0;
         while let Some(&node) = self.forest.trees[tree].agenda.unsorted.first() {
             let id = self.queue_at(tree, node);
+            let (line, by_time_limit) = (&mut self.queues[id].line, !self.forest.trees[tree].backfilling.is_empty());
+            if line.by_time_limit != by_time_limit {
+                line.unsort();
+                line.by_time_limit = by_time_limit;
+            }
             while let Some(arrival) = self.queues[id].line.next_unsorted() {
                 self.sort(id, arrival);
                 sorted += 1;
@@ -88,6 +99,7 @@ impl Engine {
             }
             let agenda = &mut self.forest.trees[tree].agenda;
             agenda.unsorted.remove(&node);
+            agenda.planned = false;
             agenda.occupied.insert(node);
             agenda.contending.insert(node);
             agenda.to_review.insert(node);
@@ -96,11 +108,16 @@ impl Engine {
         true
     }
 
-    fn sort(&mut self, id: QueueId, arrival: (Rank, bool)) {
-        let Some(waiter) = self.workloads.get_mut(&arrival.0.uid).and_then(|it| it.waiter_mut()) else { return };
+    fn sort(&mut self, id: QueueId, (Rank { uid, .. }, returning): (Rank, bool)) {
+        let Some(waiter) = self.workloads.get_mut(&uid).and_then(|it| it.waiter_mut()) else { return };
         let (queue, standing, shape) = (&mut self.queues[id], &waiter.waiting.standing, &waiter.waiting.shape);
+        let is_selected = queue.selects(self.namespaces.labels(&standing.namespace));
+        let bar = queue.bar_to(&waiter.waiting).filter(|_| is_selected);
+        waiter.over_budget = bar.is_none() && queue.spent_resource(&waiter.waiting).is_some();
         let origin = Origin {
-            selected: queue.selects(self.namespaces.labels(&standing.namespace)),
+            selected: is_selected && bar.is_none(),
+            bar,
+            over_budget: waiter.over_budget,
             local_queue: queue
                 .spec
                 .orders_by_usage
@@ -108,7 +125,7 @@ impl Engine {
         };
         let form =
             || Form::new(shape, Terms { queue: &queue.spec, flavors: &self.flavors, land: &self.land }, &self.policy);
-        waiter.class = Some(queue.line.sort(arrival, shape, origin, form));
+        waiter.class = Some(queue.line.sort((waiter.rank(uid), returning), (shape, standing.time_limit), origin, form));
     }
 
     /// The head of each contending queue. Queues that have none stop contending.
@@ -160,7 +177,7 @@ impl Engine {
     fn preemptor_of(&self, queue: &Queue) -> Option<Seat> {
         let uid = queue.line.preemptor?;
         let waiter = self.workloads.get(&uid)?.waiter()?;
-        Some((Rank::new(uid, &waiter.waiting.standing), waiter.class?))
+        Some((waiter.rank(uid), waiter.class?))
     }
 
     fn play(&mut self, tree: TreeId, now: Timestamp, decisions: &mut Vec<Decision>) {
@@ -230,8 +247,8 @@ impl Engine {
         stall.circling &=
             matches!(verdict, Verdict::Refused { resume: Some(_), .. } | Verdict::Skipped { resume: Some(_) });
         match verdict {
-            Verdict::Admit(assignment) => {
-                self.admit(workload, &assignment, now);
+            Verdict::Admit(mut assignment) => {
+                self.admit(workload, &mut assignment, now);
                 let queue = self.queues[id].name.clone();
                 decisions.push(Decision::Reserve { workload, queue, assignment: Shared::new(assignment) });
                 true

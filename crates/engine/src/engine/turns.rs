@@ -18,10 +18,12 @@ impl Engine {
     pub fn turn(&self, workload: Uid, standing: &Standing, usage: f64) -> Turn {
         let queue = self.queue_ids.get(&standing.queue).map(|&id| &self.queues[id]);
         let counts_usage = usage > 0.0 && queue.is_some_and(|queue| queue.spec.orders_by_usage);
+        let demoted = self.workloads.get(&workload).and_then(|it| it.waiter()).filter(|waiter| waiter.over_budget);
+        let usage = if counts_usage { usage.to_bits() } else { 0 };
         Turn {
-            usage: if counts_usage { usage.to_bits() } else { 0 },
+            usage: demoted.map_or(usage, |_| u64::MAX),
             gives_way: queue.is_none_or(|queue| queue.line.preemptor != Some(workload)),
-            rank: Rank::new(workload, standing),
+            rank: demoted.map_or_else(|| Rank::new(workload, standing), |waiter| waiter.rank(workload)),
         }
     }
 }

@@ -16,7 +16,8 @@ const GRACE: Duration = Duration::from_secs(300);
 impl Engine {
     /// When [`round`](Self::round) is next to be called even though the engine is at rest.
     pub fn next_alarm(&self) -> Option<Timestamp> {
-        self.alarms.first().map(|&(at, _)| at).into_iter().chain(self.tidings.alarm()).min()
+        let firsts = [&self.alarms, &self.reminders, &self.budget_alarms].map(|alarms| alarms.first().map(|it| it.0));
+        firsts.into_iter().flatten().chain(self.tidings.alarm()).min()
     }
 
     pub(super) fn ring_alarms(&mut self, now: Timestamp) {

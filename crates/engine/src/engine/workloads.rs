@@ -7,7 +7,7 @@ use super::reviews::Told;
 use crate::land::Touched;
 use crate::line::{ClassId, Rank};
 use crate::queue::{Holder, QueueId, Tenure};
-use crate::{Amount, Assignment, Holding, Timestamp, Uid, Waiting, beyond};
+use crate::{Amount, Assignment, Holding, Proviso, Run, TimeLimit, Timestamp, Uid, Waiting, beyond};
 
 #[derive(Clone)]
 pub(super) struct Record {
@@ -27,9 +27,25 @@ pub(super) struct Waiter {
     /// The class that it was last sorted into.
     pub class: Option<ClassId>,
     pub told: Option<Told>,
+    /// As it was last sorted.
+    pub over_budget: bool,
+}
+
+impl Waiter {
+    pub fn rank(&self, uid: Uid) -> Rank {
+        let rank = Rank::new(uid, &self.waiting.standing);
+        if self.over_budget { Rank { priority: Reverse(i32::MIN), ..rank } } else { rank }
+    }
 }
 
 impl Record {
+    pub fn tenure(&self) -> Option<&Tenure> {
+        match &self.state {
+            State::Waiting(_) => None,
+            State::Holding(tenure) => Some(tenure),
+        }
+    }
+
     pub fn waiter(&self) -> Option<&Waiter> {
         match &self.state {
             State::Waiting(waiter) => Some(waiter),
@@ -67,7 +83,7 @@ impl Engine {
             self.forest.agenda(place.tree).newcomers = true;
         }
         self.namespaces.join(&waiting.standing.namespace, id);
-        let state = State::Waiting(Waiter { waiting, class: None, told: None });
+        let state = State::Waiting(Waiter { waiting, class: None, told: None, over_budget: false });
         self.workloads.insert(workload, Box::new(Record { queue: id, state }));
         self.line_changed(id);
         former_queue.into_iter().for_each(|former| self.drop_if_unused(former));
@@ -78,23 +94,48 @@ impl Engine {
         let id = self.queue_named(&holding.standing.queue);
         let queue = &mut self.queues[id];
         let slots = queue.accounts().len();
-        let holder = Holder::new(holding.standing, queue.uses_of(holding.charges.iter()), holding.occupancies);
+        let holder =
+            Holder::new(holding.standing, queue.uses_of(holding.charges.iter()), holding.occupancies, holding.run);
         if queue.accounts().len() > slots {
             self.forest.fell(queue.place, &mut self.queues);
         }
-        let (staying, priority) = (!holding.evicted, holder.standing.priority);
+        let (staying, priority) = (!holding.evicted, holder.priority());
         let tenure = Tenure { staying, priority, reserved_at: Reverse(holding.reserved_at), uid: workload };
 
         if let Some(Record { queue, state: State::Holding(former) }) = self.workloads.get(&workload).map(Box::as_ref)
             && (*queue, former.staying) == (id, staying)
-            && self.queues[id].holders.get(former) == Some(&holder)
+            && self.queues[id].holders.get(former).is_some_and(|former| former.holds_like(&holder))
         {
+            self.set_run(workload, holder.run);
             return self.retenure(workload, |former| *former = tenure);
         }
         let former_queue = self.take_out(workload);
         self.put_in(id, tenure, holder);
         self.workloads.insert(workload, Box::new(Record { queue: id, state: State::Holding(tenure) }));
         former_queue.into_iter().for_each(|former| self.drop_if_unused(former));
+    }
+
+    /// A holder has been admitted, some time after it got its quota.
+    pub fn set_start(&mut self, workload: Uid, at: Timestamp) {
+        if let Some(run) = self.run_of(workload) {
+            self.set_run(workload, Run { started_at: at.whole_seconds(), ..run });
+        }
+    }
+
+    /// It wakes only a tree whose rules could care, since any other decides as Kueue does.
+    fn set_run(&mut self, workload: Uid, run: Run) {
+        let Some(record) = self.workloads.get(&workload) else { return };
+        let (id, queue) = (record.queue, &mut self.queues[record.queue]);
+        let Some(holder) = record.tenure().and_then(|tenure| queue.holders.get_mut(tenure)) else { return };
+        if std::mem::replace(&mut holder.run, run) == run {
+            return;
+        }
+        if let Some(place) = queue.place
+            && (queue.spec.rules.guarantees() || !self.forest.trees[place.tree].backfilling.is_empty())
+        {
+            self.forest.agenda(place.tree).free();
+        }
+        self.remind_of_guarantee(id, run);
     }
 
     /// Also forgets whom it has preempted, which is what ends a loop of preemptions. So a victim that goes back in
@@ -118,9 +159,9 @@ impl Engine {
             State::Holding(tenure) => {
                 let holder = self.queues[id].release(&tenure)?;
                 self.charge(id, holder.uses.iter().map(|&(slot, amount)| (slot, -amount)));
+                self.meter(id, &holder, false);
                 if let Some(place) = self.queues[id].place {
-                    let agenda = self.forest.agenda(place.tree);
-                    (agenda.wake, agenda.freed) = (true, true);
+                    self.forest.agenda(place.tree).free();
                 }
                 let mut touched = Touched::new();
                 for occupancy in holder.occupancies() {
@@ -135,7 +176,7 @@ impl Engine {
 
     fn leave_line(&mut self, id: QueueId, workload: Uid, waiter: &Waiter) {
         let line = &mut self.queues[id].line;
-        line.remove(Rank::new(workload, &waiter.waiting.standing), waiter.class);
+        line.remove(waiter.rank(workload), waiter.class);
         line.preemptor.take_if(|preemptor| *preemptor == workload);
         line.insistent.take_if(|insistent| *insistent == workload);
         self.namespaces.leave(&waiter.waiting.standing.namespace, id);
@@ -144,6 +185,8 @@ impl Engine {
     fn put_in(&mut self, id: QueueId, tenure: Tenure, holder: Holder) {
         self.charge(id, holder.uses.iter().copied());
         holder.occupancies().iter().for_each(|occupancy| self.land.occupy(occupancy, true));
+        self.meter(id, &holder, true);
+        self.remind_of_guarantee(id, holder.run);
         self.queues[id].seat(tenure, holder);
     }
 
@@ -159,24 +202,32 @@ impl Engine {
         if let Some(place) = queue.place {
             let agenda = self.forest.agenda(place.tree);
             agenda.stir();
-            agenda.recheck = true;
+            (agenda.recheck, agenda.planned) = (true, false);
         }
     }
 
-    pub(super) fn admit(&mut self, workload: Uid, assignment: &Assignment, now: Timestamp) {
+    /// Adds its proviso to the assignment.
+    pub(super) fn admit(&mut self, workload: Uid, assignment: &mut Assignment, now: Timestamp) {
         let Some(record) = self.workloads.get_mut(&workload) else { return };
-        let Some(priority) = record.waiter().map(|waiter| waiter.waiting.standing.priority) else { return };
+        let Some(priority) = record.waiter().map(|waiter| waiter.rank(workload).priority.0) else { return };
         let tenure = Tenure { staying: true, priority, reserved_at: Reverse(now.whole_seconds()), uid: workload };
         let State::Waiting(waiter) = std::mem::replace(&mut record.state, State::Holding(tenure)) else { return };
         let id = record.queue;
         self.leave_line(id, workload, &waiter);
+        let (own, imposed) = (waiter.waiting.standing.time_limit, self.queues[id].spec.rules.imposed_time_limit());
+        let time_limit = if own == TimeLimit::NONE { imposed } else { TimeLimit::NONE };
+        assignment.proviso = Proviso { time_limit, over_budget: waiter.over_budget };
         let charges = assignment.pod_sets.iter().flat_map(|pod_set| &pod_set.charges);
         let uses = match &waiter.waiting.shape.replaces {
             Some(predecessor) => self.queues[id].uses_of(beyond(charges, predecessor.charges()).iter()),
             None => self.queues[id].uses_of(charges),
         };
         let occupancies = assignment.occupancies(waiter.waiting.shape.replaces.as_deref());
-        self.put_in(id, tenure, Holder::new(waiter.waiting.standing, uses, occupancies));
+        self.put_in(
+            id,
+            tenure,
+            Holder::new(waiter.waiting.standing, uses, occupancies, assignment.proviso.run(own, now)),
+        );
     }
 
     /// Moves a holder in the order of victims.

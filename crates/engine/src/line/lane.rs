@@ -1,6 +1,7 @@
 //! The classes of one form, in order, with a cursor that divides the parked from the rest.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
@@ -13,10 +14,20 @@ use crate::{Amount, Name, Shape, Shared};
 /// What sets workloads apart other than their shape and priority.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Origin {
-    /// Whether the queue selects their namespace.
+    /// Whether they are judged at all: the queue selects their namespace, and has no bar to them.
     pub selected: bool,
+    pub bar: Option<Bar>,
+    /// They may run only as the first to be preempted.
+    pub over_budget: bool,
     /// The namespace and the local queue, where the queue orders by their usage.
     pub local_queue: Option<Shared<(Name, Name)>>,
+}
+
+/// A rule of the queue that keeps workloads from being judged.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Bar {
+    AboveCeiling(Duration),
+    BudgetSpent(Name),
 }
 
 /// A flavor and resource of a form: positions among its choices, that choice's flavors, and its asks.
@@ -54,7 +65,7 @@ impl Lane {
     /// As bits, which order as the numbers do since none is negative.
     pub(super) fn usage(&self, namespaces: &Namespaces) -> u64 {
         let usage = |names: &Shared<(Name, Name)>| namespaces.usage(&names.0, &names.1).to_bits();
-        self.origin.local_queue.as_ref().map_or(0, usage)
+        if self.origin.over_budget { u64::MAX } else { self.origin.local_queue.as_ref().map_or(0, usage) }
     }
 
     pub(super) fn needs(&self, shape: &Shape) -> SmallVec<[u64; 4]> {

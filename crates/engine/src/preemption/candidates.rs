@@ -10,7 +10,7 @@ use crate::judge::Judge;
 use crate::ledger::NodeId;
 use crate::line::Rank;
 use crate::queue::{Holder, Slot, Tenure};
-use crate::{Amount, Uid, Victims};
+use crate::{Amount, Rules, Timestamp, Uid, Victims};
 
 pub(super) type Candidate<'a> = (&'a Tenure, &'a Holder);
 
@@ -33,6 +33,8 @@ struct Reader<'a> {
     immune: Option<&'a BTreeSet<Uid>>,
     /// The slice that the applicant replaces, whose quota it already counts on.
     predecessor: Option<Uid>,
+    /// The queue's rules, if they guarantee a run time, with which guarantee counts and the present time.
+    guarantee: Option<(&'a Rules, usize, Timestamp)>,
     /// The slots that are short.
     slots: SmallVec<[Slot; 2]>,
 }
@@ -52,7 +54,8 @@ impl<'a> Iterator for Reader<'a> {
             }
             let outranked =
                 |rank: Rank| tenure.priority < rank.priority.0 || holder.standing.queued_at > rank.queued_at;
-            let immune = tenure.staying && self.immune.is_some_and(|immune| immune.contains(&tenure.uid));
+            let is_safe = self.guarantee.is_some_and(|(rules, kind, now)| now < rules.safe_until(holder.run)[kind]);
+            let immune = tenure.staying && (is_safe || self.immune.is_some_and(|immune| immune.contains(&tenure.uid)));
             if !immune
                 && self.predecessor != Some(tenure.uid)
                 && self.behind.is_none_or(outranked)
@@ -96,8 +99,9 @@ impl<'a> Judge<'a, '_> {
         let reader = self.reader(demand, node, max_priority)?;
         let mut rest = if self.queues[self.ledger.node(node).queue?].spec.orders_by_usage {
             let mut sorted: Vec<_> = reader.collect();
-            sorted.sort_by_cached_key(|(tenure, Holder { standing, .. })| {
-                (tenure.staying, Reverse(self.namespaces.usage(&standing.namespace, &standing.local_queue).to_bits()))
+            sorted.sort_by_cached_key(|(tenure, Holder { standing, run, .. })| {
+                let usage = self.namespaces.usage(&standing.namespace, &standing.local_queue);
+                (tenure.staying, !run.over_budget, Reverse(usage.to_bits()))
             });
             Rest::Sorted(sorted.into_iter())
         } else {
@@ -122,7 +126,9 @@ impl<'a> Judge<'a, '_> {
         if cells.clone().all(|cell| cell.usage == Amount::ZERO) {
             return None;
         }
+        let (rules, is_reclaim) = (&queue.spec.rules, node != demand.applicant.node);
         Some(Reader {
+            guarantee: rules.guarantees().then_some((rules, is_reclaim.into(), self.now)),
             holders: &queue.holders,
             unread: queue.holders.range(..),
             max_priority,

@@ -63,7 +63,8 @@ pub fn node(name: &str, cpu: i128) -> NodeSpec {
 /// The cluster stamps it with the time of its submission.
 pub fn workload(queue: &str, priority: i32, pod_sets: Vec<PodSetShape>) -> Waiting {
     let (namespace, local_queue, queued_at) = ("team".into(), queue.into(), Timestamp::default());
-    let standing = Standing { queue: queue.into(), namespace, local_queue, priority, queued_at };
+    let standing =
+        Standing { queue: queue.into(), namespace, local_queue, priority, queued_at, time_limit: TimeLimit::NONE };
     Waiting { standing, shape: Shared::new(Shape { pod_sets, ..Shape::default() }) }
 }
 

@@ -212,9 +212,12 @@ impl Cluster {
             |it: &Standing| self.usage.get(&it.local_queue).filter(|_| spec.orders_by_usage && it.namespace == "team");
         let rank = |it: &Standing| (usage(it).copied().unwrap_or(0.0), -i64::from(it.priority), it.queued_at);
         let rivals = self.waiting().map(|(_, job)| &job.waiting.standing);
+        let is_too_long =
+            |it: &Standing| spec.rules.longest_time_limit.is_some_and(|most| it.time_limit.get() > Some(most));
         spec.strategy != QueueingStrategy::StrictFifo
+            || spec.rules.reserve_after.is_some()
             || !rivals
-                .filter(|it| it.queue == standing.queue && self.may_use_queue(it))
+                .filter(|it| it.queue == standing.queue && self.may_use_queue(it) && !is_too_long(it))
                 .any(|it| rank(it) < rank(standing))
     }
 
@@ -258,6 +261,7 @@ impl Cluster {
             let own = theirs.queue == ours.queue;
             let allowed = match if own { policy.within_queue } else { policy.reclaim_within_cohort } {
                 Victims::Never => false,
+                _ if self.assignment(victim.workload).proviso.over_budget => true,
                 Victims::LowerPriority => theirs.priority < ours.priority,
                 Victims::LowerOrNewerEqualPriority => {
                     (theirs.priority, ours.queued_at) < (ours.priority, theirs.queued_at)
@@ -353,7 +357,10 @@ impl Cluster {
                     assert!(with_room > 0 && self.has_claimant(&books, queue), "nobody claims the quota of {uid}");
                 }
                 _ => {
-                    let lasting = |it: &Blocker| matches!(it, Blocker::Flavor { .. } | Blocker::Uncovered { .. });
+                    let lasting = |it: &Blocker| match it {
+                        Blocker::VictimsGuaranteed { until } => *until > self.now,
+                        _ => matches!(it, Blocker::Flavor { .. } | Blocker::Uncovered { .. }),
+                    };
                     // Behind a stalled head, only the first 16 that come to fit are told so.
                     let neighbours = self.waiting().filter(|(_, job)| job.waiting.standing.queue == *queue);
                     let behind = neighbours.filter(|&(uid, _)| self.blockers(uid) == [Blocker::BehindEarlierWorkload]);

@@ -24,7 +24,8 @@ impl Job {
         let held = self.waiting.shape.replaces.iter().flat_map(|predecessor| predecessor.charges());
         let charges = Shared::new(beyond(assignment.pod_sets.iter().flat_map(|it| &it.charges), held));
         let (standing, occupancies) = (self.waiting.standing.clone(), assignment.occupancies(None));
-        Some(Holding { standing, charges, occupancies, reserved_at: *since, evicted: *evicted })
+        let run = assignment.proviso.run(standing.time_limit, *since);
+        Some(Holding { standing, charges, occupancies, reserved_at: *since, run, evicted: *evicted })
     }
 }
 
@@ -204,6 +205,7 @@ impl Cluster {
             Decision::Preempt { victims, preemptor } => {
                 *self.preemptions.entry(*preemptor).or_default() += 1;
                 for victim in victims {
+                    self.check_guarantee(*preemptor, victim.workload);
                     let state = self.jobs.get_mut(&victim.workload).map(|job| &mut job.state);
                     let Some(State::Holding { evicted: evicted @ false, rule, .. }) = state else {
                         panic!("{victim:?} was not running");
@@ -212,6 +214,15 @@ impl Cluster {
                     self.echo(victim.workload);
                 }
             }
+        }
+    }
+
+    fn check_guarantee(&self, preemptor: Uid, victim: Uid) {
+        let [own, theirs] = [preemptor, victim].map(|uid| &self.jobs[&uid].waiting.standing.queue);
+        let rules = &self.queues[theirs].0.rules;
+        let safe = if own == theirs { rules.safe_within_queue } else { rules.safe_from_reclaim };
+        if let State::Holding { assignment, since, .. } = &self.jobs[&victim].state {
+            assert!(assignment.proviso.over_budget || self.now.since(*since) >= safe, "{victim} is safe for {safe:?}");
         }
     }
 

@@ -5,6 +5,7 @@ mod checker;
 mod cluster;
 mod field;
 mod nodes;
+mod policies;
 mod properties;
 mod prospects;
 mod refusals;

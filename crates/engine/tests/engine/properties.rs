@@ -1,6 +1,7 @@
 //! Random histories, with every decision and every state of rest put to the checker.
 
 mod author;
+mod policies;
 mod racks;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

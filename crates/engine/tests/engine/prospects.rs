@@ -34,7 +34,14 @@ fn borrowing_counts_and_usage_does_not() {
     let standing = job("lender", 0, 14).standing;
     engine.hold(
         Uid::new(1),
-        Holding { standing, charges, occupancies: Vec::new(), reserved_at: Timestamp::default(), evicted: false },
+        Holding {
+            standing,
+            charges,
+            occupancies: Vec::new(),
+            reserved_at: Timestamp::default(),
+            run: Run::default(),
+            evicted: false,
+        },
     );
     assert_eq!(blockers(&mut engine, &job("q", 0, 7)), []);
     assert_eq!(blockers(&mut engine, &job("q", 0, 8)), [above("main", 8, 7)]);

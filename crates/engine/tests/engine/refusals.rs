@@ -200,6 +200,7 @@ fn huge_amounts_wait_and_never_wrap() {
 
     let charges = Shared::new(vec![charge("pool", "cpu", i128::MAX); 18]);
     let holding = Holding {
+        run: Run::default(),
         standing: job("a", 0, 0).standing,
         charges,
         occupancies: Vec::new(),

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
 
-use kuota_engine::{Assignment, CohortSpec, Name, QueueSpec, QueueingStrategy, ResourceGroup, Shared, Uid, Waiting};
+use kuota_engine::{
+    Assignment, Blocker, CohortSpec, Name, QueueSpec, QueueingStrategy, ResourceGroup, Rules, Shared, Uid, Waiting,
+};
 use kuota_forecast::{Change, Forecast, Halt, Happening, Outset, Situation};
 use kuota_lifecycle::{Case, Impediment};
 
@@ -23,6 +25,7 @@ pub(crate) fn round_cost(queues: usize) -> u64 {
 pub(super) struct Bench<'a> {
     pub case: &'a Case,
     pub entry: &'a Waiting,
+    pub blockers: &'a [Blocker],
     pub names: Names<'a>,
     /// The present, with the workload in line and nothing that ends by itself.
     pub base: Outset,
@@ -45,7 +48,13 @@ pub(super) struct Start {
 
 impl<'a> Bench<'a> {
     /// `None` if something keeps the workload out of line that no edit can lift.
-    pub fn new(case: &'a Case, entry: &'a Waiting, names: Names<'a>, work: u64) -> Option<Self> {
+    pub fn new(
+        case: &'a Case,
+        entry: &'a Waiting,
+        blockers: &'a [Blocker],
+        names: Names<'a>,
+        work: u64,
+    ) -> Option<Self> {
         let mut base = case.outset.clone();
         let (mut queues, cohorts) = (base.engine.declared_queues(), base.engine.declared_cohorts());
         for impediment in &case.impediments {
@@ -68,7 +77,19 @@ impl<'a> Bench<'a> {
         base.workloads.iter_mut().for_each(|open| open.limit = None);
         base.run_times.clear();
         let trials = HashMap::new();
-        Some(Self { case, entry, names, base, queues, cohorts, trials, allowance: work, reserve: 0, is_spent: false })
+        Some(Self {
+            case,
+            entry,
+            blockers,
+            names,
+            base,
+            queues,
+            cohorts,
+            trials,
+            allowance: work,
+            reserve: 0,
+            is_spent: false,
+        })
     }
 
     pub fn subject(&self) -> Uid {
@@ -137,7 +158,7 @@ impl<'a> Bench<'a> {
         let mut forecast = Forecast::new(self.edited(edits), |_, _| None);
         forecast.allow_rounds(rounds);
         let (mut start, mut victims, mut digest) = (None, BTreeSet::new(), DefaultHasher::new());
-        let halt = forecast.run_out(&mut |Happening { at, workload, change }| {
+        let mut note = |Happening { at, workload, change }| {
             (at, workload).hash(&mut digest);
             match change {
                 Change::Started(assignment) => {
@@ -158,7 +179,10 @@ impl<'a> Bench<'a> {
                 Change::Reserved(_) | Change::Resized(_) | Change::Stopped(_) => {}
             }
             ControlFlow::Continue(())
-        });
+        };
+        // Under a policy, time alone would start it in the end, and that is for the estimate to say.
+        let is_timeless = self.queues.values().all(|(spec, _)| spec.rules == Rules::default());
+        let halt = if is_timeless { forecast.run_out(&mut note) } else { forecast.run_until(now, &mut note) };
         self.allowance = forecast.rounds_left() * cost;
         let start = start.map(|(assignment, is_delayed)| Start { assignment, victims: victims.len(), is_delayed });
         (halt != Halt::OutOfRounds).then(|| start.ok_or(digest.finish()))
@@ -172,6 +196,7 @@ impl<'a> Bench<'a> {
             edit.reshape(&mut shape);
             match edit {
                 Edit::Priority { to, .. } => standing.priority = *to,
+                Edit::TimeLimit(limit) => standing.time_limit = Some(*limit).into(),
                 Edit::BestEffort => {
                     let name = &self.entry.standing.queue;
                     queues.entry(name).or_insert_with(|| self.queues[name].clone()).0.strategy =

@@ -1,5 +1,7 @@
 //! The changes that can be tried, in the engine's terms.
 
+use std::time::Duration;
+
 use kuota_engine::{Amount, Limit, Name, ResourceGroup, ResourceQuota, Shape, Span, Taint, Toleration, Uid};
 
 use crate::answer::Field;
@@ -36,6 +38,7 @@ pub(super) enum Edit {
         knob: Knob,
         by: Amount,
     },
+    TimeLimit(Duration),
     BestEffort,
     /// Sorted.
     End(Vec<Uid>),
@@ -117,7 +120,7 @@ impl Edit {
                 let span = if *required { Span::Required } else { Span::Preferred };
                 shape.pod_sets[*pod_set].topology.get_or_insert_default().span = span(level.clone());
             }
-            Self::Priority { .. } | Self::Raise { .. } | Self::BestEffort | Self::End(_) => {}
+            Self::Priority { .. } | Self::Raise { .. } | Self::TimeLimit(_) | Self::BestEffort | Self::End(_) => {}
         }
     }
 }

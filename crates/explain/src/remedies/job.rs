@@ -1,8 +1,9 @@
 //! Remedies that change the job.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use kuota_engine::{Amount, Obstacle};
+use kuota_engine::{Amount, Blocker, Obstacle};
 use kuota_lifecycle::record::{ClassReference, Ownership};
 
 use super::bench::Bench;
@@ -13,6 +14,20 @@ use crate::audience::Audience;
 
 /// A pod is of no use with less than this part of what it asks for.
 const SMALLEST_PART: i128 = 4;
+
+/// A limit within the queue's ceiling, or one that ends before a reservation. That is in whole minutes, since the
+/// reservation draws nearer while the job is being edited.
+pub(super) fn shorter_limit(bench: &mut Bench<'_>, _: &Needs) -> Vec<Vec<Edit>> {
+    let limit = bench.blockers.iter().find_map(|blocker| match blocker {
+        Blocker::TimeLimitTooLong { longest } => Some(*longest),
+        Blocker::KeptFor { from: Some(from), .. } => {
+            Some(Duration::from_mins(from.since(bench.base.now).as_secs().saturating_sub(1) / 60))
+        }
+        _ => None,
+    });
+    let edits = limit.filter(|limit| !limit.is_zero()).map(|limit| vec![Edit::TimeLimit(limit)]);
+    Vec::from_iter(edits.filter(|edits| bench.starts(edits)))
+}
 
 /// The most pods that start, for each pod set.
 pub(super) fn fewer_pods(bench: &mut Bench<'_>, _: &Needs) -> Vec<Vec<Edit>> {

@@ -10,7 +10,7 @@ mod search;
 mod topology;
 mod wording;
 
-use kuota_engine::{QueueingStrategy, Waiting};
+use kuota_engine::{Blocker, QueueingStrategy, Waiting};
 use kuota_lifecycle::Case;
 
 use self::bench::Bench;
@@ -24,7 +24,8 @@ use crate::audience::Names;
 type Search = fn(&mut Bench<'_>, &Needs) -> Vec<Vec<Edit>>;
 
 /// What the job's owner can do comes first.
-const SEARCHES: [Search; 10] = [
+const SEARCHES: [Search; 11] = [
+    job::shorter_limit,
     job::fewer_pods,
     job::smaller_requests,
     job::other_nodes,
@@ -38,8 +39,14 @@ const SEARCHES: [Search; 10] = [
 ];
 
 /// Also returns whether the work ran out.
-pub(crate) fn remedies(case: &Case, entry: &Waiting, names: Names<'_>, work: u64) -> (Vec<Remedy>, bool) {
-    let Some(mut bench) = Bench::new(case, entry, names, work) else { return (Vec::new(), false) };
+pub(crate) fn remedies(
+    case: &Case,
+    entry: &Waiting,
+    blockers: &[Blocker],
+    names: Names<'_>,
+    work: u64,
+) -> (Vec<Remedy>, bool) {
+    let Some(mut bench) = Bench::new(case, entry, blockers, names, work) else { return (Vec::new(), false) };
     if bench.starts(&[]) {
         // Trials run with admissions open, so they say nothing of a workload that only waits for that.
         let only_paused = case.is_paused && case.impediments.is_empty();

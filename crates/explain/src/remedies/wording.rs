@@ -49,6 +49,7 @@ impl Bench<'_> {
             Edit::Priority { to, class } => {
                 Change::Priority { to: *to, class: class.as_ref().map(ToString::to_string) }
             }
+            Edit::TimeLimit(limit) => Change::MaximumExecutionTime { seconds: limit.as_secs() },
             Edit::BestEffort => Change::BestEffortFIFO,
             Edit::Raise { knob, by } => {
                 let is_shown = self.names.audience == Audience::Admin || self.own_nodes().contains(&knob.node);
@@ -127,6 +128,12 @@ impl Bench<'_> {
             Change::Topology { pod_set, level, required } => {
                 let verb = if *required { "required only" } else { "only preferred" };
                 format!("{} {verb} one {}", whose(pod_set), domain_noun(level))
+            }
+            Change::MaximumExecutionTime { seconds } => {
+                format!(
+                    "its maximum execution time were {}",
+                    kuota_lifecycle::duration_text(std::time::Duration::from_secs(*seconds))
+                )
             }
             Change::BestEffortFIFO => format!("ClusterQueue {} were BestEffortFIFO", standing.queue),
             Change::Raise { field, owner, flavor, resource, by, to } => {

@@ -16,6 +16,7 @@ mod replay;
 
 mod devices;
 mod elastic;
+mod policies;
 mod provisioning;
 mod scene;
 mod scenes;

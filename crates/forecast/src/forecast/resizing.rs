@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kuota_engine::{
-    Amount, Assignment, Charge, Holding, PodSetAssignment, Predecessor, Shape, Shared, Standing, Uid, Waiting,
+    Amount, Assignment, Charge, Holding, PodSetAssignment, Predecessor, Run, Shape, Shared, Standing, Uid, Waiting,
 };
 
 use super::{Forecast, NOT_YET};
@@ -39,7 +39,11 @@ impl Forecast {
         if let Some(smaller) = shrunk(&held, &shape) {
             return self.take_size(job, growth, Shared::new(smaller));
         }
-        let standing = Standing { queued_at, ..entry.submission.waiting.standing.clone() };
+        let standing = Standing {
+            queued_at,
+            time_limit: entry.submission.limit.into(),
+            ..entry.submission.waiting.standing.clone()
+        };
         let shape = Shape { replaces: Some(Box::new(Predecessor::of(job, &held))), ..Shape::clone(&shape) };
         entry.growth = Some(Box::new(growth));
         self.slices.insert(slice, job);
@@ -91,7 +95,9 @@ impl Forecast {
         }
         let (standing, occupancies) = (entry.submission.waiting.standing.clone(), assignment.occupancies(None));
         let reserved_at = entry.reserved_at.whole_seconds();
-        self.engine.hold(job, Holding { standing, charges, occupancies, reserved_at, evicted: false });
+        let run = self.engine.run_of(job).unwrap_or_default();
+        let run = Run { over_budget: run.over_budget || assignment.proviso.over_budget, ..run };
+        self.engine.hold(job, Holding { standing, charges, occupancies, reserved_at, run, evicted: false });
 
         // What is left of its work goes faster or slower, as a whole run would.
         let pace = run_time.zip(entry.submission.run_time.filter(|old| !old.is_zero()));
@@ -122,5 +128,5 @@ fn shrunk(held: &Assignment, shape: &Shape) -> Option<Assignment> {
             ..set.clone()
         })
     };
-    Some(Assignment { pod_sets: held.pod_sets.iter().map(cut).collect::<Option<_>>()? })
+    Some(Assignment { pod_sets: held.pod_sets.iter().map(cut).collect::<Option<_>>()?, proviso: held.proviso })
 }

@@ -7,6 +7,7 @@ pub(crate) mod deployment;
 use kuota_api::config::Configuration;
 use serde_json::{Value, json};
 
+use crate::crds::Crd;
 use crate::{Endpoint, METRICS_SERVICE, VISIBILITY_SERVICE};
 
 /// The Configuration of a new installation. It queues the kinds that Kueue's own manifests do.
@@ -72,12 +73,13 @@ impl Installation {
 
     /// Deleting a CRD deletes every queue or Workload, so Helm and Argo CD are told never to.
     pub(crate) fn crds(&self) -> Vec<Value> {
-        let shared = self.follows_kueue_resource.then(crate::crds::kueue_resource_crd);
+        let shared = self.follows_kueue_resource.then(Crd::kueue_resource);
+        let others = [Crd::queue_policy()].into_iter().chain(shared).map(|crd| crd.object());
         let kept = |mut crd: Value| {
             crd["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep", "argocd.argoproj.io/sync-options": "Delete=false,Prune=false"});
             labelled(crd)
         };
-        crate::crds(&Endpoint::service(&self.config)).chain(shared).map(kept).collect()
+        crate::crds(&Endpoint::service(&self.config)).chain(others).map(kept).collect()
     }
 
     pub(crate) fn webhooks(&self) -> [Value; 2] {

@@ -38,7 +38,7 @@ fn objects(config: &Configuration, for_sign_in: Vec<Value>) -> Vec<Value> {
     // Followed only while a flavor has a topology.
     let nodes = rule("", &["nodes", "pods"], &["list", "watch"]);
     let everywhere = [followed_kind_rules(&["list", "watch"]), vec![nodes, crd, resource], for_sign_in];
-    let at_home = vec![controller, config_map];
+    let at_home = vec![controller, config_map, rule("", &["configmaps"], &["list", "watch"])];
     let mut objects = vec![service_account(config, NAME)];
     objects.extend(granted_to(config, NAME, "kuota-dashboard-role", None, everywhere.concat()));
     objects.extend(granted_to(config, NAME, "kuota-dashboard-config-role", Some(&config.namespace), at_home));

@@ -20,7 +20,7 @@ const STAMP: &str = "kuota.dev/installed";
 /// the objects as they are and in no order, and could take one job's end and the next one's start for an excess.
 const WATCHES_RESUME: Duration = Duration::from_secs(3);
 
-/// Returns the names of the CRDs of Kueue's API, which are written last.
+/// Returns the names of the CRDs of Kueue's API and of QueuePolicy, which are written last.
 pub(super) async fn install(admin: &Rest, endpoint: &Endpoint) -> Result<Vec<&'static str>, Error> {
     let list = admin.list_metadata(PATH).await?;
     let stored: &[Value] = list["items"].as_array().map_or(&[], Vec::as_slice);
@@ -30,7 +30,7 @@ pub(super) async fn install(admin: &Rest, endpoint: &Endpoint) -> Result<Vec<&'s
     if metadata(shared.name).is_none_or(|metadata| metadata["annotations"][STAMP].is_string()) {
         update(admin, &shared, endpoint, metadata(shared.name)).await?;
     }
-    let writes = stream::iter(Crd::all().collect::<Vec<_>>())
+    let writes = stream::iter(Crd::all().chain([Crd::queue_policy()]).collect::<Vec<_>>())
         .map(|crd| async move { update(admin, &crd, endpoint, metadata(crd.name)).await.map(|()| crd.name) });
     writes.buffer_unordered(CONCURRENCY).try_collect().await
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use kuota_api::config::Configuration;
 use kuota_api::keys::{GROUP, finalizer::RESOURCE_IN_USE};
+use kuota_api::queue_policy;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
@@ -16,9 +17,12 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// Discovery lists a kind once its CRD is established.
 pub(super) async fn crds(admin: &Rest, names: &[&str]) -> Result<(), Error> {
     wait("the CRDs", || async {
-        let discovery = admin.get(&format!("/apis/{GROUP}/v1beta2")).await.map_err(|error| error.to_string())?;
+        let mut lists = Vec::new();
+        for version in [format!("{GROUP}/v1beta2"), format!("{}/v1alpha1", queue_policy::GROUP)] {
+            lists.push(admin.get(&format!("/apis/{version}")).await.map_err(|error| error.to_string())?);
+        }
         let is_served = |name: &str| {
-            let mut resources = discovery["resources"].as_array().into_iter().flatten();
+            let mut resources = lists.iter().filter_map(|list| list["resources"].as_array()).flatten();
             resources.any(|resource| resource["name"].as_str() == name.split('.').next())
         };
         names.iter().find(|name| !is_served(name)).map_or(Ok(()), |name| Err(format!("{name} is not served")))

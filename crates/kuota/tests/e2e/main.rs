@@ -25,6 +25,7 @@ mod layout;
 mod machine;
 mod overview;
 mod pods;
+mod policies;
 mod provisioning;
 mod sandbox;
 mod scenario;

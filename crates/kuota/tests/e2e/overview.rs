@@ -16,9 +16,9 @@ use crate::{KUOTA, repository};
 const PATIENCE: Duration = Duration::from_secs(120);
 const PROPOSAL: &str = "after/new-quotas.yaml";
 
-struct Said {
+pub struct Said {
     is_success: bool,
-    output: String,
+    pub output: String,
     errors: String,
 }
 
@@ -41,12 +41,12 @@ async fn kubectl(cluster: &Cluster, arguments: &str) {
     assert!(said.is_success, "kubectl {arguments}: {}", said.errors);
 }
 
-async fn kuota(cluster: &Cluster, arguments: &str) -> Said {
+pub async fn kuota(cluster: &Cluster, arguments: &str) -> Said {
     said(command(cluster, KUOTA, arguments)).await
 }
 
 /// Null after a failure.
-async fn data(cluster: &Cluster, arguments: &str) -> Value {
+pub async fn data(cluster: &Cluster, arguments: &str) -> Value {
     serde_json::from_str(&kuota(cluster, &format!("{arguments} -o json")).await.output).unwrap_or_default()
 }
 

@@ -6,11 +6,11 @@ use std::ops::Bound;
 use kuota_engine::{Amount, Name, QueueingStrategy, ResourceGroup, ResourceQuota, Shape, Shared, Uid};
 
 use super::{Series, Subject};
-use crate::Lifecycle;
 use crate::demand::shape_of;
 use crate::queues::{Share, Stage};
 use crate::record::{ClusterQueue, Cohort, ConditionType, Kind, LocalQueue, PodSet, StopPolicy, Stored, Workload};
 use crate::workloads::{PENDING, WorkloadEntry};
+use crate::{Lifecycle, QueueUsage};
 
 /// Objects copied in one slice.
 const SLICE: usize = 512;
@@ -66,6 +66,8 @@ pub struct ClusterQueueFacts {
     /// With fair sharing. Infinite for a borrower of weight 0.
     pub share: Option<f64>,
     pub skipped_preemption: bool,
+    /// If a QueuePolicy governs it.
+    pub usage: Option<QueueUsage>,
 }
 
 #[derive(Debug)]
@@ -243,7 +245,9 @@ impl Lifecycle {
         if status.requeue_at.is_some_and(|at| at > self.now) {
             return true;
         }
-        if spec.strategy == QueueingStrategy::StrictFifo {
+        if spec.strategy == QueueingStrategy::StrictFifo
+            && self.policy_of(queue).is_none_or(|it| it.rules.reserve_after.is_none())
+        {
             let labels = self.store.namespaces.named(&workload.meta.namespace);
             return !spec.namespace_selector.as_ref().zip(labels).is_some_and(|(only, labels)| only.matches(labels));
         }
@@ -266,6 +270,7 @@ impl Lifecycle {
             quotas: quotas_of(&queue.spec.resource_groups),
             share: self.shown_share(queue.status.weighted_share, || self.engine.exact_share_of_queue(name)),
             skipped_preemption: self.engine.has_skipped_preemption(name),
+            usage: self.usage_of(name, self.now),
         }
     }
 

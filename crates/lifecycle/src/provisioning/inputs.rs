@@ -26,6 +26,9 @@ impl Lifecycle {
     pub fn hindered(&mut self, kind: Kind, problem: &str) {
         self.note_unreadable_nodes(kind, problem);
         self.devices_hindered(kind, problem);
+        if kind == Kind::Logbook && !self.is_listed(kind) {
+            self.knowledge_of_logbooks_changed(Some(problem));
+        }
         if !self.is_listed(kind) || self.provisions.unserved.contains_key(&kind) {
             self.note_service(kind, Some(problem));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kuota_engine::{Amount, Limit, Name};
+use kuota_engine::{Amount, Limit, Name, QueueSpec};
 
 use super::{LocalQueueKey, Queues, local_queue_key};
 use crate::Lifecycle;
@@ -40,8 +40,8 @@ impl Lifecycle {
         self.agenda.mark(key.clone());
         let old = self.store.cluster_queues.named(name);
         let unchanged = old.zip(queue.as_ref()).is_some_and(|(old, new)| {
-            (&old.spec, old.stop_policy, &old.checks, old.meta.deleting)
-                == (&new.spec, new.stop_policy, &new.checks, meta.deleting)
+            (&old.spec, &old.labels, old.stop_policy, &old.checks, old.meta.deleting)
+                == (&new.spec, &new.labels, new.stop_policy, &new.checks, meta.deleting)
         });
         if unchanged {
             self.store.cluster_queues.replace(meta, queue);
@@ -88,12 +88,13 @@ impl Lifecycle {
     }
 
     /// Tells the engine of a queue as it now is.
-    fn review_queue(&mut self, name: &Name) {
+    pub(crate) fn review_queue(&mut self, name: &Name) {
+        let rules = self.govern(name);
         let queue = self.store.cluster_queues.named(name);
         let inactivity = queue.and_then(|queue| self.inactivity_of(queue));
         match queue {
             Some(queue) => {
-                let mut spec = queue.spec.clone();
+                let mut spec = QueueSpec { rules, ..queue.spec.clone() };
                 spec.placed_late = self.placed_late(queue);
                 spec.orders_by_usage &= self.settings.usage_history.is_some();
                 // Its finalizer may keep it for a long while, but what it had to lend goes at once.
@@ -213,7 +214,7 @@ impl Lifecycle {
         }
     }
 
-    fn mark_workloads_of(&mut self, queue: &Name) {
+    pub(crate) fn mark_workloads_of(&mut self, queue: &Name) {
         self.agenda.mark_workloads(self.workloads.reserving_in(queue));
         self.agenda
             .mark_workloads(self.queues.feeders.get(queue).flat_map(|feeder| self.workloads.in_local_queue(feeder)));

@@ -59,6 +59,7 @@ impl Lifecycle {
                 let in_use = self.queues.users.contains(&(kind, name.clone())) || self.has_requests_left(name);
                 plan_finalizer(kind, meta, in_use).or_else(|| self.plan_check(name))
             }
+            Kind::Policy => self.plan_policy(name),
             Kind::Topology => plan_finalizer(kind, meta, self.flavors_on(name).next().is_some()),
             _ => None,
         }

@@ -3,9 +3,11 @@
 mod devices;
 mod job;
 mod live_pod;
+mod logbook;
 mod member;
 mod node;
 mod pods;
+mod policy;
 mod provisioning;
 mod queue;
 mod slice;
@@ -19,9 +21,11 @@ use kuota_engine::{Labels, Name, Uid};
 pub use devices::*;
 pub use job::*;
 pub use live_pod::*;
+pub use logbook::*;
 pub use member::*;
 pub use node::*;
 pub use pods::*;
+pub use policy::*;
 pub use provisioning::*;
 pub use queue::*;
 pub use slice::*;
@@ -54,6 +58,9 @@ pub enum Kind {
     ClusterQueue,
     LocalQueue,
     Cohort,
+    Policy,
+    /// A ConfigMap in Kuota's own namespace.
+    Logbook,
     Workload,
     Node,
     /// Every pod. Those that are queued themselves are also jobs.
@@ -115,6 +122,9 @@ pub enum Body {
     ClusterQueue(Box<ClusterQueue>),
     LocalQueue(Box<LocalQueue>),
     Cohort(Box<Cohort>),
+    Policy(Box<QueuePolicy>),
+    /// Or why it cannot be read. Such a one is not missing, and is never overwritten.
+    Logbook(Box<Result<Logbook, Name>>),
     Workload(Box<Workload>),
     Node(Node),
     LivePod(LivePod),
@@ -149,6 +159,8 @@ impl Body {
             Self::ClusterQueue(_) => Kind::ClusterQueue,
             Self::LocalQueue(_) => Kind::LocalQueue,
             Self::Cohort(_) => Kind::Cohort,
+            Self::Policy(_) => Kind::Policy,
+            Self::Logbook(_) => Kind::Logbook,
             Self::Workload(_) => Kind::Workload,
             Self::Node(_) => Kind::Node,
             Self::LivePod(_) => Kind::Pod,

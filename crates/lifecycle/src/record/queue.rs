@@ -9,6 +9,8 @@ pub const PROVISIONING_CONTROLLER: &str = "kueue.x-k8s.io/provisioning-request";
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterQueue {
     pub spec: QueueSpec,
+    /// QueuePolicies select by them.
+    pub labels: Labels,
     pub stop_policy: StopPolicy,
     pub checks: Vec<CheckRule>,
     pub status: QueueStatus,

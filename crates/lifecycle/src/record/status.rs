@@ -35,6 +35,10 @@ pub enum ConditionType {
     Requeued,
     DeactivationTarget,
     Finished,
+    /// This and the next two are the terms of a run under a QueuePolicy.
+    TimeLimited,
+    OverBudget,
+    Continued,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -166,6 +166,7 @@ impl Lifecycle {
                 Some(other("NotManaged", "its job has no queue label any more, or its namespace is not managed"))
             }
             Bar::NodesUnknown(why) => Some(other("NodesUnknown", why)),
+            Bar::UsageUnknown(why) => Some(other("UsageUnknown", why)),
             Bar::Outgrown(why) => Some(other("OutOfSync", &format!("it cannot be updated to match its job: {why}"))),
             _ => None,
         });

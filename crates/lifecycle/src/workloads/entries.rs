@@ -38,6 +38,8 @@ pub(crate) struct WorkloadEntry {
     pub follows_class_past: Option<Version>,
     /// It has been in line since before this replica led, and the engine has yet to judge it.
     pub inherits_reason: bool,
+    /// What it held up to its present version has been counted.
+    pub is_metered: bool,
 }
 
 /// Quota that the engine has charged, and whose admission is not known to be stored.
@@ -233,6 +235,7 @@ impl WorkloadEntry {
             // Its class may have been edited while it was being created.
             follows_class_past: stored.owner().map(|_| Version::default()),
             inherits_reason: false,
+            is_metered: false,
             stored,
             claim: None,
             preemption: None,

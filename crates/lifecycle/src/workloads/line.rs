@@ -2,6 +2,7 @@
 
 use kuota_engine::{Holding, Name, Shared, Standing, Timestamp, Uid, Waiting};
 
+use super::outset::limit_of;
 use super::unreserved::INADMISSIBLE;
 use super::{Claim, ON_HOLD, WorkloadEntry, evicted};
 use crate::agenda::Key;
@@ -31,6 +32,8 @@ pub(crate) enum Bar {
     BackingOff,
     /// Why the nodes or their pods cannot be read.
     NodesUnknown(Name),
+    /// Why its budget cannot be checked.
+    UsageUnknown(Name),
     Devices(DeviceTrouble),
 }
 
@@ -78,6 +81,9 @@ impl Lifecycle {
         }
         if self.awaits_nodes(queue) {
             return Err(self.why_nodes_are_unknown().map_or(Bar::Unsettled, Bar::NodesUnknown));
+        }
+        if let Some(bar) = self.lack_of_usage(queue) {
+            return Err(bar);
         }
         let mut shape = match demand_of(workload, &self.store, &self.settings) {
             (shape, None) => self.on_predecessor(workload, queue, shape),
@@ -138,11 +144,13 @@ impl Lifecycle {
             local_queue: workload.queue.clone().unwrap_or_default(),
             priority: workload.priority.value,
             queued_at: sent_back.map_or(workload.created_at, |eviction| eviction.since),
+            time_limit: limit_of(workload).into(),
         }
     }
 
     /// Brings the engine and the totals in step with the workload, and drops the decisions that no longer stand.
     pub(crate) fn place_workload(&mut self, uid: Uid) {
+        self.spare_if_guaranteed(uid);
         let Some(entry) = self.workloads.get(uid) else { return };
         let workload = &entry.stored;
         let line = workload.status.reservation().is_none().then(|| self.place_in_line(entry));
@@ -172,6 +180,11 @@ impl Lifecycle {
             (None, None) => self.engine.remove(uid),
         }
         self.recount(old_share.as_ref(), share.as_ref());
+        if let Some(claimed) =
+            old_share.as_ref().filter(|old| old.stage == Stage::Claimed && share.as_ref() != Some(old))
+        {
+            self.claim_ended_in(&claimed.queue);
+        }
         if old_share != share {
             self.mark_related_slices(uid);
         }
@@ -203,6 +216,7 @@ impl Lifecycle {
                 .status
                 .condition(ConditionType::QuotaReserved)
                 .map_or(Timestamp::default(), |c| c.since),
+            run: self.stored_run(workload, &admission.queue),
             evicted: entry.preemption.is_some() || workload.status.is(ConditionType::Evicted),
         })
     }
@@ -256,6 +270,7 @@ pub(super) fn claimed(claim: &Claim, entry: &WorkloadEntry) -> Holding {
         charges: Shared::new(claim.assignment.pod_sets.iter().flat_map(|set| &set.charges).cloned().collect()),
         occupancies: claim.assignment.occupancies(None),
         reserved_at: claim.decided_at,
+        run: claim.assignment.proviso.run(claim.waiting.standing.time_limit, claim.decided_at),
         evicted: entry.preemption.is_some(),
     }
 }

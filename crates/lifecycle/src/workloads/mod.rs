@@ -10,12 +10,14 @@ mod outset;
 mod placement;
 mod plan;
 mod provisioned;
+mod proviso;
 mod reclaim;
 mod reserved;
 mod unreserved;
 
 pub use case::{Case, Impediment, Title};
 pub(crate) use entries::{Claim, Comparison, Excuse, Preemption, WorkloadEntry, Workloads};
+pub(crate) use line::Bar;
 pub use outset::{OpenWorkload, Outset, Situation};
 
 /// The reason for which a workload in line has no quota.

@@ -116,6 +116,9 @@ impl Lifecycle {
                 None => outset.engine.remove(workload.meta.uid),
             }
         }
+        // A follower's engine has not been told.
+        let governed = self.store.cluster_queues.iter().map(|queue| &queue.meta.name).filter(|queue| concerns(queue));
+        governed.filter_map(|queue| self.usage_of(queue, now)).for_each(|usage| usage.tell(&mut outset.engine));
         outset.run_times.values_mut().for_each(|times| times.sort_unstable());
         outset
     }

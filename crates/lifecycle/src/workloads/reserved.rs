@@ -22,6 +22,7 @@ impl Draft<'_> {
         self.status.admission = Some(Shared::new(Admission { queue: queue.clone(), pod_sets, verbatim: None }));
         self.status.requests = None;
         self.inherit_execution_time();
+        self.note_proviso(queue, claim.assignment.proviso);
         let message = format!("Quota is reserved in ClusterQueue {queue}");
         self.set_since(ConditionType::QuotaReserved, true, "QuotaReserved", &message, claim.decided_at);
         for kind in [ConditionType::Evicted, ConditionType::Preempted] {
@@ -126,8 +127,12 @@ impl Draft<'_> {
             ("LocalQueue", workload.queue.clone().unwrap_or_default(), local, evicted::LOCAL_QUEUE_STOPPED),
             ("ClusterQueue", cluster_name, cluster, evicted::CLUSTER_QUEUE_STOPPED),
         ];
-        let admitted = self.status.is(ConditionType::Admitted)
-            || self.job.is_some_and(|job| self.state.runs_on_reservation(self.entry, job));
+        // The pods of a slice's predecessor may outlast the suspension of their job.
+        let inherits_pods = self.job.is_some_and(|job| {
+            self.state.runs_on_reservation(self.entry, job)
+                || (workload.replaces().is_some() && job.stored.has_active_pods)
+        });
+        let admitted = self.status.is(ConditionType::Admitted) || inherits_pods;
         for (kind, name, state, reason) in queues {
             match (admitted, state) {
                 (true, Some((StopPolicy::HoldAndDrain, _))) => {
@@ -172,12 +177,17 @@ impl Draft<'_> {
         let Some(admitted_at) = self.status.when_true(ConditionType::Admitted).or(reserved).map(|it| it.since) else {
             return;
         };
-        let Some(most) = self.entry.stored.max_execution_seconds else { return };
         let seconds = |count: i32| Duration::from_secs(count.max(0).unsigned_abs().into());
-        let left = seconds(most).saturating_sub(seconds(self.status.past_execution_seconds.unwrap_or(0)));
+        let past = seconds(self.status.past_execution_seconds.unwrap_or(0));
+        let own = self.entry.stored.max_execution_seconds.map(seconds);
+        let own = own.map(|most| (admitted_at.plus(most.saturating_sub(past)), most));
+        let Some((end, most)) = own.or_else(|| self.imposed_limit().map(|(start, most)| (start.plus(most), most)))
+        else {
+            return;
+        };
         let leaving = self.status.is(ConditionType::Evicted) || self.status.is(ConditionType::DeactivationTarget);
-        if !leaving && self.is_due(admitted_at.plus(left)) {
-            let message = format!("it has run for its maximum execution time of {}", duration_text(seconds(most)));
+        if !leaving && self.is_due(end) {
+            let message = format!("it has run for its maximum execution time of {}", duration_text(most));
             self.tell(Severity::Warning, MAXIMUM_TIME_EXCEEDED, &format!("Deactivated: {message}"));
             self.status.past_execution_seconds = None;
             self.doom(MAXIMUM_TIME_EXCEEDED, &message);
@@ -223,6 +233,7 @@ impl Draft<'_> {
     }
 
     pub fn withdraw_admission(&mut self) {
+        self.forget_proviso();
         let Some(admitted_at) = self.status.when_true(ConditionType::Admitted).map(|admitted| admitted.since) else {
             return;
         };

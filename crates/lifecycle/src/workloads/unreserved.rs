@@ -109,7 +109,7 @@ impl Draft<'_> {
         let (reason, message) = match bar {
             Bar::Withdrawn | Bar::Unsettled => return None,
             Bar::Outgrown(why) => (INADMISSIBLE, format!("it cannot be updated to match its job: {why}")),
-            Bar::NodesUnknown(why) => (INADMISSIBLE, why.to_string()),
+            Bar::NodesUnknown(why) | Bar::UsageUnknown(why) => (INADMISSIBLE, why.to_string()),
             Bar::Devices(trouble) => (INADMISSIBLE, trouble.message.clone()),
             Bar::Gated(gates) => (GATED, format!("held back by the admission gates {gates}")),
             Bar::Unmanaged => {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use kuota_api::keys;
 use kuota_api::validation::FieldError;
+use kuota_api::{keys, queue_policy};
 use kuota_check::{Basis, Finding, Report, check};
 use kuota_manifests::{Manifest, Manifests};
 use kuota_snapshot::{Applied, Snapshot, kind_of};
@@ -33,7 +33,8 @@ pub(super) struct Proposal<'a> {
 
 /// A mistyped kind of the API's own group counts, so that it is refused.
 pub(super) fn bears_on_quota(manifest: &Manifest) -> bool {
-    manifest.kind() != "Workload" && (manifest.group() == keys::GROUP || kind_of(&manifest.object).is_some())
+    let is_ours = [keys::GROUP, queue_policy::GROUP].contains(&manifest.group());
+    manifest.kind() != "Workload" && (is_ours || kind_of(&manifest.object).is_some())
 }
 
 pub(super) fn propose<'a>(before: &Snapshot, files: &'a Manifests, namespace: &str) -> Result<Proposal<'a>, Refusal> {

@@ -118,8 +118,7 @@ fn obstacles(snapshot: &Snapshot, lifecycle: &mut Lifecycle) -> BTreeMap<Uid, Ob
         // Without its devices, its shape says nothing.
         let waiting = lifecycle.as_waiting(workload).filter(|_| lifecycle.device_trouble(workload).is_none());
         let never_fits = waiting.and_then(|waiting| {
-            let alike = (waiting.standing.queue.clone(), waiting.standing.namespace.clone(), waiting.shape.clone());
-            judged.entry(alike).or_insert_with(|| lifecycle.why_never_fits(&waiting)).clone()
+            judged.entry(waiting.prospect_key()).or_insert_with(|| lifecycle.why_never_fits(&waiting)).clone()
         });
         let held = || lifecycle.entry_of(workload).err().map(Obstacle::Held);
         Some((workload.meta.uid, never_fits.map(Obstacle::NeverFits).or_else(held)?))

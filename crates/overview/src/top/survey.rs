@@ -82,11 +82,25 @@ fn charged_as_stated(lifecycle: &Lifecycle, statuses: &BTreeMap<&str, &QueueStat
             })
         });
         let (namespace, local_queue, priority, at) = Default::default();
-        let standing = Standing { queue: (*queue).into(), namespace, local_queue, priority, queued_at: at };
+        let standing = Standing {
+            queue: (*queue).into(),
+            namespace,
+            local_queue,
+            priority,
+            queued_at: at,
+            time_limit: Default::default(),
+        };
         let charges = Shared::new(charges.collect());
         engine.hold(
             Uid::new(number),
-            Holding { standing, charges, occupancies: Vec::new(), reserved_at: at, evicted: false },
+            Holding {
+                standing,
+                charges,
+                occupancies: Vec::new(),
+                reserved_at: at,
+                run: Default::default(),
+                evicted: false,
+            },
         );
     }
     engine

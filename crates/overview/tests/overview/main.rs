@@ -4,6 +4,7 @@ mod devices;
 mod diff;
 mod elastic;
 mod fixtures;
+mod policies;
 mod provisioning;
 mod top;
 mod topology;

@@ -6,6 +6,7 @@ mod live_pod;
 mod member;
 mod node;
 mod pod;
+mod policy;
 mod provisioning;
 mod queue;
 mod slice;
@@ -53,6 +54,7 @@ impl Catalog {
         match kind {
             Kind::Node => return node::PARTS.parse(text),
             Kind::Pod => return live_pod::PARTS.parse(text),
+            Kind::Policy | Kind::Logbook => return crate::parse_object(text),
             _ => {}
         }
         // The variables of such a job are merged with those of the object that it refers to.
@@ -103,6 +105,8 @@ impl Catalog {
             Kind::ClusterQueue => Body::ClusterQueue(Box::new(queue::cluster_queue(object)?)),
             Kind::LocalQueue => Body::LocalQueue(Box::new(queue::local_queue(object)?)),
             Kind::Cohort => Body::Cohort(Box::new(queue::cohort(object)?)),
+            Kind::Policy => Body::Policy(Box::new(policy::policy(object)?)),
+            Kind::Logbook => Body::Logbook(Box::new(crate::logbook::read(&object["data"]).map_err(Into::into))),
             Kind::Workload => Body::Workload(Box::new(self.workload(object))),
             Kind::Pod => Body::LivePod(live_pod::live_pod(object)?),
             Kind::Job(index) => match self.role(index) {

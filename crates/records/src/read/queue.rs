@@ -22,6 +22,7 @@ pub(super) fn cluster_queue(object: &Value) -> Result<ClusterQueue, String> {
     Ok(ClusterQueue {
         spec: QueueSpec {
             placed_late: Vec::new(),
+            rules: Default::default(),
             cohort: given(spec.cohort_name.as_deref()),
             resource_groups: spec.resource_groups.iter().map(resource_group).collect(),
             strategy: match spec.queueing_strategy {
@@ -34,6 +35,7 @@ pub(super) fn cluster_queue(object: &Value) -> Result<ClusterQueue, String> {
             weight: weight(spec.fair_sharing.as_ref()),
             orders_by_usage: spec.admission_scope.as_ref().is_some_and(by_usage),
         },
+        labels: crate::json::labels(&object["metadata"]["labels"]),
         stop_policy: stop_policy(&spec.stop_policy),
         checks: rules
             .map(|rule| CheckRule { check: rule.name.as_str().into(), on_flavors: names(&rule.on_flavors) })
@@ -79,7 +81,7 @@ pub(crate) fn label_selector(selector: &LabelSelector) -> Selector {
     Selector(exact.chain(expressions).collect())
 }
 
-fn spec_of<T: DeserializeOwned>(object: &Value) -> Result<T, String> {
+pub(super) fn spec_of<T: DeserializeOwned>(object: &Value) -> Result<T, String> {
     let spec: Result<Option<T>, _> = serde_path_to_error::deserialize(&object["spec"]);
     match spec.map_err(|error| format!("spec.{error}"))? {
         Some(spec) => Ok(spec),
@@ -91,7 +93,7 @@ fn given(text: Option<&str>) -> Option<Name> {
     text.filter(|text| !text.is_empty()).map(Name::from)
 }
 
-fn names(texts: &[String]) -> Vec<Name> {
+pub(super) fn names(texts: &[String]) -> Vec<Name> {
     texts.iter().map(|text| text.as_str().into()).collect()
 }
 

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use crate::json::{count, entries, integer, items, name, text, timestamp, verbatim};
 use crate::placement;
 
-pub(crate) const CONDITION_TYPES: [(ConditionType, &str); 8] = [
+pub(crate) const CONDITION_TYPES: [(ConditionType, &str); 11] = [
     (ConditionType::QuotaReserved, "QuotaReserved"),
     (ConditionType::Admitted, "Admitted"),
     (ConditionType::PodsReady, "PodsReady"),
@@ -21,6 +21,9 @@ pub(crate) const CONDITION_TYPES: [(ConditionType, &str); 8] = [
     (ConditionType::Requeued, "Requeued"),
     (ConditionType::DeactivationTarget, "DeactivationTarget"),
     (ConditionType::Finished, "Finished"),
+    (ConditionType::TimeLimited, "kuota.dev/TimeLimited"),
+    (ConditionType::OverBudget, "kuota.dev/OverBudget"),
+    (ConditionType::Continued, "kuota.dev/Continued"),
 ];
 pub(crate) const WAITING_FOR_REPLACEMENTS: &str = "WaitingForReplacementPods";
 pub(crate) const PLACEMENT_NOTES: [&str; 2] = ["clusterName", "nominatedClusterNames"];
@@ -66,7 +69,7 @@ pub(super) fn is_true(status: &Value, kind: &str) -> bool {
     items(&status["conditions"]).iter().any(|condition| condition["type"] == kind && condition["status"] == "True")
 }
 
-fn condition(value: &Value) -> Condition {
+pub(super) fn condition(value: &Value) -> Condition {
     Condition {
         holds: match text(&value["status"]) {
             "True" => Some(true),

@@ -8,13 +8,13 @@ mod slice;
 pub(crate) mod status;
 
 use kuota_api::keys;
-use kuota_lifecycle::record::{ClassReference, Kind, Priority};
+use kuota_lifecycle::record::{ClassReference, Kind, Logbook, Priority, Version};
 use kuota_lifecycle::{Action, GroupSource, Outcome, Request, Target, WorkloadEdit};
 use serde_json::{Value, json};
 
 use crate::catalog::Role;
 use crate::json::{from_verbatim, items, text};
-use crate::{Catalog, NoIdentity};
+use crate::{Catalog, NoIdentity, logbook};
 
 /// The manager of every write that is not a server-side apply.
 const MANAGER: &str = "kuota";
@@ -111,6 +111,10 @@ impl Catalog {
             Action::SetCheckActive { condition, others } => {
                 self.patch(target, "/status", json!({"status": status::of_check(condition, others.as_deref())}))
             }
+            Action::SetPolicyStatus(wanted) => {
+                self.patch(target, "/status", json!({"status": status::of_policy(wanted)}))
+            }
+            Action::StoreLogbook(logbook) => self.store_logbook(target, logbook),
             Action::Provision(order) => return Ok(self.provision(target, input(0), order)),
             Action::HandOver(request) => self.hand_over(target, input(0), request),
             Action::SetCohortShare(share) => {
@@ -175,6 +179,17 @@ impl Catalog {
         }?;
         let target = Target::new(call.reply?, &crate::identify(reply).ok()?);
         Some(self.patch(&target, "/status", json!({"status": patch})))
+    }
+
+    fn store_logbook(&self, target: &Target, logbook: &Logbook) -> Call {
+        let update = self.patch(target, "", json!({"data": logbook::data(logbook)}));
+        if target.version != Version::default() {
+            return update;
+        }
+        let metadata = json!({"name": target.name.as_str(), "labels": {(logbook::LABEL): "true"}});
+        let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": update.body["data"]});
+        let path = self.resource(Kind::Logbook).collection_path(&target.namespace);
+        Call { method: Method::Create, path, body, ..update }
     }
 
     fn patch(&self, target: &Target, subresource: &str, mut body: Value) -> Call {

@@ -3,7 +3,8 @@
 use kuota_api::{Quantity, QuantityFormat};
 use kuota_engine::{Amount, Name, Placement};
 use kuota_lifecycle::record::{
-    Admission, CheckStatus, Condition, FlavorUsage, Kind, QueueStatus, WorkloadStatus, is_counted_in_bytes,
+    Admission, CheckStatus, Condition, FlavorUsage, Kind, PolicyStatus, QueueStatus, WorkloadStatus,
+    is_counted_in_bytes,
 };
 use serde_json::{Map, Value, json};
 
@@ -131,6 +132,16 @@ pub(super) fn of_queue(status: &QueueStatus, kind: Kind) -> Value {
 pub(super) fn of_check(active: &Condition, others: Option<&str>) -> Value {
     let others = others.map(from_verbatim).unwrap_or_default();
     json!({"conditions": items(&others).iter().cloned().chain([condition("Active", active)]).collect::<Value>()})
+}
+
+pub(super) fn of_policy(status: &PolicyStatus) -> Value {
+    let overruled =
+        status.overruled.iter().map(|(queue, by)| json!({"clusterQueue": queue.as_str(), "by": by.as_str()}));
+    json!({
+        "conditions": status.active.iter().map(|active| condition("Active", active)).collect::<Value>(),
+        "clusterQueues": status.governed.iter().map(Name::as_str).collect::<Value>(),
+        "overruled": overruled.collect::<Value>(),
+    })
 }
 
 pub(super) fn weighted_share(share: Option<i64>) -> Value {

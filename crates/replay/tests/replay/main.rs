@@ -8,6 +8,7 @@ mod figures;
 mod manifests;
 mod mutations;
 mod outputs;
+mod policies;
 mod provisioning;
 mod routes;
 mod swf;

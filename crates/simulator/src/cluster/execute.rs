@@ -50,6 +50,9 @@ impl Cluster {
             }
             Action::Compare { job } => return Break(compare(self.same_object(target)?, self.same_object(job)?)),
             Action::Delete => return Continue(Write(Verb::Delete(target.clone()))),
+            Action::StoreLogbook(logbook) if target.version == Version::default() => {
+                return Continue(Write(Verb::Add(target.into(), Body::Logbook(Box::new(Ok(*logbook.clone()))))));
+            }
             _ => {}
         }
         let stored = self.same_version(target)?;
@@ -61,6 +64,8 @@ impl Cluster {
             (Action::SetQueueStatus(status), Body::ClusterQueue(queue), _) => queue.status.clone_from(status),
             (Action::SetQueueStatus(status), Body::LocalQueue(queue), _) => queue.status.clone_from(status),
             (Action::SetCohortShare(share), Body::Cohort(cohort), _) => cohort.weighted_share = *share,
+            (Action::SetPolicyStatus(status), Body::Policy(policy), _) => policy.status.clone_from(status),
+            (Action::StoreLogbook(new), Body::Logbook(old), _) => **old = Ok(*new.clone()),
             (Action::FailPod { .. }, Body::LivePod(pod), _) => pod.phase = PodPhase::Failed,
             (Action::UngatePod { gates_left, node_selector, .. }, Body::LivePod(pod), _) => {
                 live_pods::ungate(pod, gates_left, node_selector)?;

@@ -27,7 +27,7 @@ pub use execute::Write;
 pub use jobs::Pods;
 
 pub const JOB: Kind = Kind::Job(JobKind(0));
-pub const KINDS: [Kind; 21] = [
+pub const KINDS: [Kind; 23] = [
     Kind::Namespace,
     Kind::LimitRange,
     Kind::RuntimeClass,
@@ -45,6 +45,8 @@ pub const KINDS: [Kind; 21] = [
     Kind::ClusterQueue,
     Kind::LocalQueue,
     Kind::Cohort,
+    Kind::Policy,
+    Kind::Logbook,
     Kind::Workload,
     Kind::Node,
     Kind::Pod,
@@ -219,6 +221,7 @@ fn has_same_spec(old: &Body, new: &Body) -> bool {
         (Body::LocalQueue(old), Body::LocalQueue(new)) => {
             (old.stop_policy, old.weight) == (new.stop_policy, new.weight)
         }
+        (Body::Policy(old), Body::Policy(new)) => (&old.queues, &old.rules) == (&new.queues, &new.rules),
         (Body::Cohort(old), Body::Cohort(new)) => old.spec == new.spec,
         (Body::Check(old), Body::Check(new)) => old.config_name() == new.config_name(),
         _ => old == new,

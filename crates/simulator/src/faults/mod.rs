@@ -4,6 +4,7 @@ mod autoscaler;
 mod dice;
 mod hall;
 mod others;
+mod policies;
 mod quota;
 mod replica;
 mod rest;
@@ -36,6 +37,12 @@ pub enum Rule {
     ProvisionedBeforeReady,
     /// An elastic job runs as many pods as an admitted slice covers, and no more.
     PodsCovered,
+    /// A logbook never gains more than was held in the time that it adds, never loses any, and in a calm misses none.
+    CountedOnce,
+    /// Nothing starts as if within a budget that a stored logbook shows to be spent.
+    WithinBudget,
+    /// No run is preempted before its minimum run time.
+    GuaranteeKept,
     OneWriteInFlight,
     /// A write lands only on the version that its decision saw.
     ConditionalWrites,
@@ -73,6 +80,10 @@ pub enum Sabotage {
     OtherPodsHidden,
     /// A job's pods seem to have ended as soon as they are through their gates.
     UngatedPodsHidden,
+    /// A logbook seems to end some seconds before it does.
+    LogbooksBackdated,
+    /// Policies seem to have no budget and no minimum run time.
+    RulesHidden,
 }
 
 /// What a run that broke no rule went through.

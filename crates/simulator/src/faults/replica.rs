@@ -29,6 +29,8 @@ struct Watch {
     /// What it has delivered, kept apart from the lifecycle for the checks.
     seen: BTreeMap<Key, Rc<Record>>,
     listed: BTreeSet<Key>,
+    /// It has delivered every change up to this version.
+    position: Version,
 }
 
 enum Item {
@@ -48,6 +50,7 @@ impl Replica {
             is_listing: false,
             seen: BTreeMap::new(),
             listed: BTreeSet::new(),
+            position: Version::default(),
         };
         let mut replica =
             Self { lifecycle: Lifecycle::new(settings.clone()), watches: KINDS.map(watch).into(), sabotage };
@@ -121,7 +124,14 @@ impl Replica {
                 record.meta.version
             }
         };
+        if !watch.is_listing {
+            watch.position = version;
+        }
         Some((kind, version))
+    }
+
+    pub fn position(&mut self, kind: Kind) -> Version {
+        self.watch(kind).position
     }
 
     fn watch(&mut self, kind: Kind) -> &mut Watch {
@@ -155,6 +165,12 @@ pub(super) fn as_told(record: &Record, sabotage: Option<Sabotage>) -> Record {
         && !is_gated(pod)
     {
         pod.phase = PodPhase::Failed;
+    }
+    if let (Body::Logbook(logbook), Some(Sabotage::LogbooksBackdated)) = (&mut record.body, sabotage) {
+        logbook.iter_mut().for_each(|logbook| logbook.through = Timestamp::from_seconds(logbook.through.seconds() - 3));
+    }
+    if let (Body::Policy(policy), Some(Sabotage::RulesHidden)) = (&mut record.body, sabotage) {
+        policy.rules = Default::default();
     }
     record
 }

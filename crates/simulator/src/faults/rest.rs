@@ -5,8 +5,9 @@ use kuota_lifecycle::record::{
     Admission, Body, Check, CheckState, ClusterQueue, ConditionType, FlavorUsage, Job, Kind, LocalQueue, Meta, Phase,
     QueueStatus, StopPolicy, Workload, WorkloadStatus, nanos_per_step,
 };
-use kuota_lifecycle::{Action, Lifecycle, Settings};
+use kuota_lifecycle::{Action, Lifecycle, Request, Settings};
 
+use super::policies::rules_of;
 use super::quota::{Amounts, Ledger, add, held, pods_needed};
 use super::{Report, Rule, Verdict, require, room, slices, trace};
 use crate::Rig;
@@ -276,6 +277,11 @@ impl Rest<'_> {
                 let is_neighbour = other.name != *name && ledger.root_of(&other.name) == ledger.root_of(name);
                 is_neighbour && is_strict(own) && own.status.pending > 0
             });
+            // The engine's own tests judge who may pass a reservation.
+            let reserves = |other: &Name| rules_of(self.cluster, other).is_some_and(|it| it.reserve_after.is_some());
+            let held_back = held_back
+                || queues()
+                    .any(|(other, _)| reserves(&other.name) && ledger.root_of(&other.name) == ledger.root_of(name));
             let line = self.cluster.all::<Workload>().filter(|(meta, own)| self.pending_in(meta, own) == Some(name));
             let (fitting, blocked): (Vec<_>, Vec<_>) =
                 line.partition(|(meta, own)| self.fits(meta, own, name, queue, &ledger));
@@ -295,7 +301,10 @@ impl Rest<'_> {
         let class = self.cluster.owner_of(meta, workload).and_then(|(_, job)| job.priority_class.as_ref());
         let turned_down =
             workload.status.checks.iter().any(|check| matches!(check.state, CheckState::Retry | CheckState::Rejected));
+        let said = workload.status.when_false(ConditionType::QuotaReserved).map_or("", |said| &said.message);
+        let is_barred = said.contains("budget of cpu") || said.starts_with("its maximum execution time is above");
         if turned_down
+            || (is_barred && rules_of(self.cluster, name).is_some())
             || room::is_unplaceable(self.cluster, workload)
             || !self.selects(queue.spec.namespace_selector.as_ref(), &meta.namespace)
             || class.is_some_and(|class| self.cluster.record(Kind::WorkloadPriorityClass, class).is_none())
@@ -337,11 +346,29 @@ impl Rest<'_> {
             }
             _ => None,
         });
+        let is_waiting = |request: &Request| {
+            self.cluster.get::<Workload>(&request.target).is_some_and(|(_, it)| it.status.reservation().is_none())
+        };
+        let lacks_class = |request: &Request| {
+            let job =
+                self.cluster.get::<Workload>(&request.target).and_then(|(meta, it)| self.cluster.owner_of(meta, it));
+            let class = job.and_then(|(_, job)| job.priority_class.as_ref());
+            class.is_some_and(|class| self.cluster.record(Kind::WorkloadPriorityClass, class).is_none())
+        };
+        let is_in_doubt =
+            |it: &Request| matches!(it.action, Action::Compare { .. }) && is_waiting(it) && lacks_class(it);
+        let compares = fresh.requests.iter().any(|(request, _)| is_in_doubt(request));
         for (request, _) in &fresh.requests {
             let cause = match &request.action {
-                Action::Compare { .. } => continue,
+                Action::Compare { .. } | Action::StoreLogbook(_) => continue,
                 Action::SetWorkloadStatus { wanted, .. } if repeating.is_some() && preemptor(wanted) == repeating => {
                     Some(REPEATED_PREEMPTION)
+                }
+                Action::SetWorkloadStatus { wanted, .. }
+                    if compares && is_waiting(request) && wanted.reservation().is_some() =>
+                {
+                    report.count("restart: one that is being compared is passed");
+                    return Ok(());
                 }
                 Action::SetWorkloadStatus { stored, wanted } => forgotten(stored, wanted),
                 _ => None,
@@ -392,8 +419,10 @@ fn forgotten(stored: &WorkloadStatus, wanted: &WorkloadStatus) -> Option<&'stati
         }
         // Likewise on which resource is short.
         ([true, false], [false, true]) | ([false, true], [true, false]) => Some("restart: another resource is short"),
-        // Nor is one that waits its turn told that it has ceased to fit.
-        _ if old.starts_with("waits its turn") && new.contains("needs") => Some("restart: it no longer fits"),
+        // A reservation that waits for an overdue run is for the moment at which it was made.
+        _ if [old, new].iter().all(|it| it.contains("reservation for")) => Some("restart: a reservation is dated anew"),
+        // Nor is one that waits for others told that it has ceased to fit.
+        _ if old.starts_with("waits ") && new.contains("needs") => Some("restart: it no longer fits"),
         _ => new.contains("passed over").then_some("restart: the wait for a second look begins again"),
     }
 }

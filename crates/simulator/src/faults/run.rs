@@ -11,6 +11,7 @@ use kuota_lifecycle::{Action, Outcome, Request, Settings};
 
 use super::autoscaler::Bookings;
 use super::dice::Dice;
+use super::policies::{self, Auditor};
 use super::replica::{Replica, as_told};
 use super::safety::Safety;
 use super::world::{self, Weather};
@@ -33,6 +34,18 @@ enum Happening {
     Arrival(Flight),
     Landing { flight: Flight, write: Write, replies: bool },
     Reply(Flight, Box<Outcome>),
+}
+
+impl Happening {
+    /// That of its request's target.
+    fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Arrival(flight) | Self::Landing { flight, .. } | Self::Reply(flight, _) => {
+                Some(flight.request.target.kind)
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -67,6 +80,7 @@ pub(super) struct Run<'a> {
     others_are_due: bool,
     safety: Safety,
     bookings: Bookings,
+    auditor: Auditor,
     /// In the storm, and in the calm.
     requests: [u64; 2],
     last_activity: Timestamp,
@@ -79,6 +93,9 @@ impl<'a> Run<'a> {
     pub fn new(seed: u64, sabotage: Option<Sabotage>, trace: Option<&'a mut dyn FnMut(&str)>) -> Self {
         let mut dice = Dice::new(seed);
         let (settings, mut cluster) = (world::settings(&mut dice), world::cluster(&mut dice));
+        if policies::has_policies(seed) {
+            policies::impose(&mut cluster, &mut dice);
+        }
         if hall::has_nodes(seed) {
             hall::furnish(&mut cluster, &mut dice);
         }
@@ -101,6 +118,7 @@ impl<'a> Run<'a> {
             others_are_due: false,
             safety: Safety::default(),
             bookings: Bookings::default(),
+            auditor: Auditor::default(),
             requests: [0; 2],
             report: Report::default(),
             fingerprint: DefaultHasher::new(),
@@ -151,12 +169,18 @@ impl<'a> Run<'a> {
         }
         if let Some(due) = self.agenda.first_entry().filter(|entry| entry.key().0 <= now) {
             let happening = due.remove();
+            // Logbooks are written for as long as anything runs.
+            if happening.kind() != Some(Kind::Logbook) {
+                self.last_activity = now;
+            }
             self.happen(happening)?;
             self.publish(None)?;
-            self.last_activity = now;
         } else if let Some((kind, version)) = self.leader.deliver(now) {
             self.log(|_| format!("  sees {kind:?} up to v{}", version.0));
-            self.last_activity = now;
+            if kind != Kind::Logbook {
+                self.last_activity = now;
+            }
+            self.auditor.watch_reached(self.leader.position(Kind::Workload), now);
         }
         if self.office == Office::Listing && !self.leader.is_listing() {
             self.log(|_| "leads".to_owned());
@@ -192,6 +216,7 @@ impl<'a> Run<'a> {
             Happening::Calm => {
                 self.log(|_| "the storm ends".to_owned());
                 (self.calm, self.weather) = (true, Weather::CALM);
+                self.auditor.storm_ended(self.cluster.now);
             }
             Happening::Fence { term } if term == self.term => self.fence(),
             Happening::Arrival(flight) => self.arrive(flight)?,
@@ -360,11 +385,13 @@ impl<'a> Run<'a> {
             }
             self.safety.observe(change, cause);
             self.bookings.observe(change, cause)?;
+            self.auditor.observe(change, cause, &self.cluster)?;
             for replica in self.follower.iter_mut().chain([&mut self.leader]) {
                 replica.publish(change, self.cluster.now.plus(self.dice.millis(0..=3 * self.weather.latency)));
             }
         }
-        if self.calm && !changes.is_empty() && !std::mem::replace(&mut self.others_are_due, true) {
+        let is_news = changes.iter().any(|change| change.after.body.kind() != Kind::Logbook);
+        if self.calm && is_news && !std::mem::replace(&mut self.others_are_due, true) {
             self.within(200, Happening::Others);
         }
         Ok(())

@@ -49,7 +49,8 @@ impl Safety {
         unlanded: impl Iterator<Item = &'a Request>,
     ) -> Verdict {
         let target = &request.target;
-        if !matches!(request.action, Action::Read { .. } | Action::Compare { .. } | Action::Provision(_)) {
+        let creates = target.version == Version::default() || matches!(request.action, Action::Provision(_));
+        if !(creates || matches!(request.action, Action::Read { .. } | Action::Compare { .. })) {
             let earlier = self.writing.insert(target.uid, request.ticket);
             require!(earlier.is_none(), OneWriteInFlight, "{} overtakes {earlier:?}", trace::request(request));
         }

@@ -15,6 +15,8 @@ pub(super) fn action_name(action: &Action) -> &'static str {
         Action::Delete => "Delete",
         Action::SetQueueStatus(_) => "SetQueueStatus",
         Action::SetCohortShare(_) => "SetCohortShare",
+        Action::SetPolicyStatus(_) => "SetPolicyStatus",
+        Action::StoreLogbook(_) => "StoreLogbook",
         Action::SetCheckActive { .. } => "SetCheckActive",
         Action::Provision(_) => "Provision",
         Action::HandOver(_) => "HandOver",

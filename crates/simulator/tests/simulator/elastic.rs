@@ -1,14 +1,14 @@
 //! Jobs that are resized while they run.
 
-use kuota_engine::Shared;
+use kuota_engine::{Rules, Shared};
 use kuota_lifecycle::record::ConditionType::{Admitted, Evicted, Finished, PodsReady, QuotaReserved};
 use kuota_lifecycle::record::{
     Body, Check, CheckRule, CheckState, Job, Kind, LivePod, Meta, Phase, PodSet, Slice, StopPolicy, Workload,
 };
-use kuota_lifecycle::{Action, Outcome, Request};
+use kuota_lifecycle::{Action, Outcome};
 use kuota_simulator::cluster::{Key, Pods, is_gated, objects};
 
-use crate::scene::{Scene, key};
+use crate::scene::{Scene, key, seconds};
 use crate::timeouts::waiting_for_pods;
 
 impl Scene {
@@ -70,25 +70,6 @@ impl Scene {
         let live = || self.cluster.all::<LivePod>().filter(|(_, pod)| !pod.has_ended());
         let gated = live().filter(|(_, pod)| is_gated(pod)).count();
         (live().count() - gated, gated)
-    }
-
-    /// Carries out requests until one is wanted, and returns that one unanswered.
-    fn run_up_to(&mut self, is_wanted: impl Fn(&Action) -> bool) -> Request {
-        loop {
-            self.observe();
-            let now = self.cluster.now;
-            let request = self.lifecycle.next_request(now).expect("the request comes");
-            if is_wanted(&request.action) {
-                return request;
-            }
-            let outcome = self.cluster.execute(&request);
-            self.reply(&request, outcome);
-        }
-    }
-
-    fn reply(&mut self, request: &Request, outcome: Outcome) {
-        let now = self.cluster.now;
-        self.lifecycle.resolve(request.ticket, outcome, now);
     }
 }
 
@@ -306,6 +287,20 @@ fn while_a_new_slice_awaits_its_checks_old_pods_run_on_and_new_ones_wait() {
 }
 
 #[test]
+fn a_slice_that_awaits_its_checks_keeps_its_quota_until_inherited_pods_have_gone() {
+    let mut scene = Scene::new();
+    scene.start_elastic(2, |_, _| {});
+    scene.apply("budget", Body::Check(Check { active: true, ..Check::default() }));
+    scene.edit_queue("main", |queue| queue.checks = vec![CheckRule { check: "budget".into(), on_flavors: Vec::new() }]);
+    scene.resize(3);
+    scene.edit_job("j", |job| job.phase = Phase::Suspended);
+    scene.edit_queue("main", |queue| queue.stop_policy = StopPolicy::HoldAndDrain);
+    assert_eq!(scene.cpu_charged("main"), 3000);
+    scene.tend_pods();
+    assert_eq!(scene.cpu_charged("main"), 0);
+}
+
+#[test]
 fn pods_that_are_done_are_not_asked_for_again() {
     let mut scene = Scene::new();
     scene.start_elastic(4, |_, pods| pods.completions = Some(5));
@@ -341,6 +336,28 @@ fn growing_does_not_restart_the_maximum_execution_time() {
     assert_eq!(scene.running(), ["j"]);
     scene.wait(1);
     assert_eq!(scene.chain(), [(1, REPLACED), (2, "evicted")]);
+}
+
+#[test]
+fn growing_renews_neither_a_guarantee_nor_a_default_limit() {
+    let rules = Rules { safe_within_queue: seconds(50), default_time_limit: Some(seconds(100)), ..Rules::default() };
+    for (is_contested, end, reason) in
+        [(true, 50, "Preempted"), (false, 100, "DeactivatedDueToMaximumExecutionTimeExceeded")]
+    {
+        let mut scene = Scene::new();
+        scene.impose(rules.clone());
+        scene.start_elastic(1, |_, _| {});
+        scene.wait(28);
+        scene.resize(2);
+        scene.restart();
+        if is_contested {
+            scene.submit_urgent("urgent", 4);
+        }
+        scene.wait(end - 33);
+        assert_eq!(scene.chain(), [(1, REPLACED), (2, "admitted")]);
+        scene.wait(1);
+        assert_eq!(scene.slices()[1].1.status.when_true(Evicted).unwrap().reason, reason);
+    }
 }
 
 #[test]

@@ -36,6 +36,8 @@ fn a_thousand_seeds_break_no_rule() {
         "UngatePod",
         "Event EvictedDueToNodeFailures",
         "CreateSlice",
+        "StoreLogbook",
+        "SetPolicyStatus",
         "ResizeSlice",
         "Event WorkloadSliceReplaced",
         "Event Started",
@@ -66,6 +68,15 @@ fn a_thousand_seeds_break_no_rule() {
     }
     let after_restarts = total.counts.iter().filter(|(what, _)| what.starts_with("restart: "));
     assert!(after_restarts.map(|(_, count)| count).sum::<u64>() <= SEEDS / 100, "{:#?}", total.counts);
+}
+
+#[test]
+fn rare_runs_break_no_rule() {
+    // Ungating during a shrink, pods from a start by hand, an evicted slice of a job that has lost its label, pods that
+    // were given back before a partial admission, a dropped claim under a budget, and fewer pods on a second flavor.
+    for seed in [1836, 5689, 1864, 5229, 2068, 3418, 4324, 4081, 8503] {
+        assert_eq!(simulate(seed, None, None).err(), None);
+    }
 }
 
 #[test]
@@ -112,6 +123,17 @@ fn overlooking_pods_that_linger_frees_quota_too_soon() {
 #[test]
 fn overlooking_ungated_pods_lets_too_many_run() {
     assert_caught(Sabotage::UngatedPodsHidden, Rule::PodsCovered);
+}
+
+#[test]
+fn continuing_a_logbook_from_too_early_counts_twice() {
+    assert_caught(Sabotage::LogbooksBackdated, Rule::CountedOnce);
+}
+
+#[test]
+fn overlooking_the_rules_breaks_budgets_and_guarantees() {
+    assert_caught(Sabotage::RulesHidden, Rule::WithinBudget);
+    assert_caught(Sabotage::RulesHidden, Rule::GuaranteeKept);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod jobs;
 mod lines;
 mod metrics;
 mod overload;
+mod policies;
 mod provisioning;
 mod queues;
 mod requests;

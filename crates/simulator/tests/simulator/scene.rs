@@ -6,8 +6,8 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use kuota_engine::{Labels, Name, Timestamp, Victims};
-use kuota_lifecycle::Settings;
 use kuota_lifecycle::record::{Body, ClusterQueue, ConditionType, Job, Phase, QueueStatus, Workload};
+use kuota_lifecycle::{Action, Outcome, Request, Settings};
 use kuota_simulator::Rig;
 use kuota_simulator::cluster::{Cluster, Key, Pods, objects};
 
@@ -96,6 +96,25 @@ impl Scene {
 
     pub fn wait(&mut self, count: u64) {
         self.pass(seconds(count));
+    }
+
+    /// Carries out requests until one is wanted, and returns that one unanswered.
+    pub fn run_up_to(&mut self, is_wanted: impl Fn(&Action) -> bool) -> Request {
+        loop {
+            self.observe();
+            let now = self.cluster.now;
+            let request = self.lifecycle.next_request(now).expect("the request comes");
+            if is_wanted(&request.action) {
+                return request;
+            }
+            let outcome = self.cluster.execute(&request);
+            self.reply(&request, outcome);
+        }
+    }
+
+    pub fn reply(&mut self, request: &Request, outcome: Outcome) {
+        let now = self.cluster.now;
+        self.lifecycle.resolve(request.ticket, outcome, now);
     }
 
     pub fn job(&self, name: &str) -> &Job {

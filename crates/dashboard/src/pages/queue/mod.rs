@@ -3,6 +3,7 @@
 mod charts;
 mod holders;
 mod line;
+mod policy;
 
 use kuota_engine::{Amount, Name};
 use kuota_lifecycle::record::Kind;
@@ -51,6 +52,7 @@ pub async fn cluster_queue(visit: &Visit, name: &Name) -> Result<Page, Trouble> 
         ]))
         (quota_card(visit, "quota", "Quota", member))
         (line)
+        (policy::policy(visit, name, None))
         (by_namespace(visit, member))
         (by_job(visit, &rows, member.counts.reserving_workloads))
         (charts(visit, &(Name::default(), name.clone()), &member.quotas))
@@ -85,6 +87,7 @@ pub async fn local_queue(visit: &Visit, namespace: &Name, name: &Name) -> Result
             ("Holds", html! { @if reserving > 0 { (resources(&held_by(local))) } }),
         ]))
         (line)
+        (policy::policy(visit, &local.cluster_queue, Some(&key)))
         (by_job(visit, &rows, unseen(reserving)))
         (charts(visit, &key, &[]))
         (yaml(object))

@@ -94,6 +94,7 @@ fn explanation(visit: &Visit, answer: &Explanation) -> Markup {
     html! {
         p.verdict { (verdict(answer)) }
         (facts("outlook", outlook.map(|(label, it)| (label, it.unwrap_or_default()))))
+        @if let Some(terms) = &answer.terms { h3 { "Its terms" } p #terms { (sentence(&terms.message)) "." } }
         @if !answer.provisioning.is_empty() { h3 { "Its nodes" } ul #provisioning .points { (nodes) } }
         @if !answer.blockers.is_empty() { h3 { "What is in its way" } }
         @if !plain.is_empty() { ul.points { @for blocker in plain { li { (sentence(&blocker.message)) } } } }

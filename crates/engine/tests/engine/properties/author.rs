@@ -19,11 +19,19 @@ pub struct Author {
     queues: usize,
     /// Of the one topology, if there is any.
     pub levels: &'static [&'static str],
+    /// Queues get minimum run times.
+    pub guarantees: bool,
 }
 
 impl Author {
     pub fn new(seed: u64) -> Self {
-        let mut author = Self { random: ChaCha8Rng::seed_from_u64(seed), groups: Vec::new(), queues: 0, levels: &[] };
+        let mut author = Self {
+            random: ChaCha8Rng::seed_from_u64(seed),
+            groups: Vec::new(),
+            queues: 0,
+            levels: &[],
+            guarantees: false,
+        };
         let resources = author.pick(&[&["cpu"][..], &["cpu"], &["cpu", "memory"], &["cpu", "pods"]]).to_vec();
         let flavors = ["pool0", "pool1", "pool2"][..author.pick(&[1, 1, 2, 2, 3])].to_vec();
         author.groups.push((resources, flavors));
@@ -133,7 +141,14 @@ impl Author {
             weight: self.weight(),
             orders_by_usage: self.chance(0.15),
             placed_late: Vec::new(),
+            rules: if self.guarantees { self.rules() } else { Rules::default() },
         }
+    }
+
+    fn rules(&mut self) -> Rules {
+        let [safe_within_queue, safe_from_reclaim] =
+            [(); 2].map(|()| std::time::Duration::from_secs(self.pick(&[0, 3, 10, 40])));
+        Rules { safe_within_queue, safe_from_reclaim, ..Rules::default() }
     }
 
     fn pod_set(&mut self, name: &str) -> PodSetShape {

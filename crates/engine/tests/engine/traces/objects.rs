@@ -199,6 +199,7 @@ pub fn workload(object: &Value, queue: &str) -> Waiting {
     };
     let spec = &object["spec"];
     let standing = Standing {
+        time_limit: Default::default(),
         queue: queue.into(),
         namespace: name(&object["metadata"]["namespace"]),
         local_queue: name(&spec["queueName"]),

@@ -7,6 +7,7 @@ mod layout;
 mod lists;
 mod live;
 mod pages;
+mod policies;
 mod provisioning;
 mod tenants;
 mod topology;
@@ -37,6 +38,7 @@ pub const ALL: &[(&str, Check)] = checks![
     provisioning::requests_are_shown_to_those_who_may_list_them,
     topology::racks_are_drawn_with_their_free_room_and_a_gang_is_told_why_it_waits,
     elastic::a_job_that_waits_to_grow_says_so_and_links_to_its_present_size,
+    policies::a_spent_budget_is_shown_on_the_queue_and_on_the_job_that_waits,
     lists::queues_are_listed_searched_and_filtered,
     lists::search_filters_and_order_are_kept_in_the_address,
     lists::the_page_is_kept_in_the_address,

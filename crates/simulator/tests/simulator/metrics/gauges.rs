@@ -1,7 +1,8 @@
 //! What the state is.
 
 use kuota_engine::{
-    Amount, CohortSpec, FairSharingStrategy, Limit, Operator, QueueingStrategy, Requirement, Selector, Victims,
+    Amount, Budget, CohortSpec, FairSharingStrategy, Limit, Operator, Period, QueueingStrategy, Requirement, Rules,
+    Selector, Victims, WhenSpent,
 };
 use kuota_lifecycle::measures::Census;
 use kuota_lifecycle::record::{Body, Check, CheckRule, Cohort, Kind, LocalQueue, Meta, Record, StopPolicy, Version};
@@ -17,6 +18,21 @@ fn cohort(parent: Option<&str>, cpus: i128, lends: Limit) -> Body {
     group.flavors[0].quotas[0].lending_limit = lends;
     let spec = CohortSpec { parent: parent.map(Into::into), resource_groups: vec![group], weight: 1.0 };
     Body::Cohort(Box::new(Cohort { spec, weighted_share: None }))
+}
+
+#[test]
+fn usage_is_shown_beside_its_budget() {
+    let mut scene = Scene::new();
+    let budget = Budget { period: Period::Day, allowances: vec![("cpu".into(), 500_000)], when_spent: WhenSpent::Wait };
+    scene.impose(Rules { budget: Some(budget), ..Rules::default() });
+    scene.submit("j", 2);
+    scene.wait(70);
+    scene.finish("j");
+    let text = text_of(&scene.lifecycle, &Replica::default()).replace('"', "").replace("replica_role=standalone,", "");
+    let series: Vec<_> =
+        text.lines().filter(|line| line.starts_with("kuota_") && line.contains("_resource_")).collect();
+    let used = "kuota_usage_resource_seconds{cluster_queue=main,flavor=default,name=main,namespace=team,period=day,resource=cpu} 140";
+    assert_eq!(series, [used, "kuota_budget_resource_seconds{cluster_queue=main,period=day,resource=cpu} 500"]);
 }
 
 fn cpus(count: i128) -> Limit {

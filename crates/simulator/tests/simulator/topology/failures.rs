@@ -175,8 +175,8 @@ fn a_replacement_with_an_unknown_outcome_holds_both_nodes() {
     scene.remove_node("b1");
     scene.remove_node("a2");
     scene.cluster.now = scene.cluster.now.plus(seconds(1));
-    let request = scene.request_until(|action| matches!(action, Action::SetWorkloadStatus { .. }));
-    scene.conclude(&request, Outcome::Unknown);
+    let request = scene.run_up_to(|action| matches!(action, Action::SetWorkloadStatus { .. }));
+    scene.reply(&request, Outcome::Unknown);
     scene.add_node("a2", 1);
     scene.submit_gang("next", 1);
     assert_eq!([scene.placement("job"), scene.placement("next")], ["a1=2 a2=1", ""]);

@@ -113,8 +113,8 @@ fn a_write_with_an_unknown_outcome_keeps_its_place_and_is_sent_again() {
     scene.submit_gang("job", 1);
     scene.create_pods("job");
     scene.edit_post("job", 0, |post| post.indexes = indexes(&[(INDEX, 7)]));
-    let request = scene.request_until(|action| matches!(action, Action::UngatePod { .. }));
-    scene.conclude(&request, Outcome::Unknown);
+    let request = scene.run_up_to(|action| matches!(action, Action::UngatePod { .. }));
+    scene.reply(&request, Outcome::Unknown);
     // By its rank this one would have the place.
     scene.create_pods("job");
     scene.settle();

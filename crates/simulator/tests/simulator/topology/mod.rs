@@ -7,7 +7,6 @@ mod second_pass;
 
 use kuota_engine::{HOSTNAME, Span};
 use kuota_lifecycle::record::{Body, Flavor, Job, Kind, LivePod, Post};
-use kuota_lifecycle::{Action, Outcome, Request};
 use kuota_simulator::cluster::nodes::{RACK, arrangement, node, topology};
 use kuota_simulator::cluster::{Key, objects};
 
@@ -84,25 +83,6 @@ impl Scene {
 
     fn edit_post(&mut self, job: &str, at: usize, edit: impl FnOnce(&mut Post)) {
         self.edit_pod(job, at, |pod| edit(pod.post.as_mut().expect("it names a Workload")));
-    }
-
-    /// Carries out the requests before the first of this sort, which it returns.
-    fn request_until(&mut self, is_wanted: impl Fn(&Action) -> bool) -> Request {
-        loop {
-            self.observe();
-            let now = self.cluster.now;
-            let request = self.lifecycle.next_request(now).expect("the request comes");
-            if is_wanted(&request.action) {
-                return request;
-            }
-            let outcome = self.cluster.execute(&request);
-            self.conclude(&request, outcome);
-        }
-    }
-
-    fn conclude(&mut self, request: &Request, outcome: Outcome) {
-        let now = self.cluster.now;
-        self.lifecycle.resolve(request.ticket, outcome, now);
     }
 
     /// The messages of all Events with this reason.

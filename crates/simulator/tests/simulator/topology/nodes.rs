@@ -95,10 +95,10 @@ fn a_placement_that_is_not_stored_yet_is_decided_again_when_its_node_fills() {
     let mut scene = hall(&[("a1", 1), ("b1", 2)]);
     let job = objects::job("main", 1);
     scene.cluster.submit(key("job"), job, objects::pod(&[("cpu", 1000)]));
-    let request = scene.request_until(|action| matches!(action, Action::SetWorkloadStatus { .. }));
+    let request = scene.run_up_to(|action| matches!(action, Action::SetWorkloadStatus { .. }));
     scene.cluster.apply("system/agent", lodger("a1", 500)).unwrap();
     scene.observe();
-    scene.conclude(&request, Outcome::Busy);
+    scene.reply(&request, Outcome::Busy);
     scene.wait(1);
     assert_eq!(scene.placement("job"), "b1=1");
 }

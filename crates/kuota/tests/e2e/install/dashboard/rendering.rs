@@ -91,9 +91,9 @@ async fn one_value_adds_a_dashboard_that_only_reads_and_changes_nothing_else() {
 
     let (lists, others): (Vec<_>, Vec<_>) =
         rights(&all).into_iter().partition(|right| right.starts_with("list ") || right.starts_with("watch "));
-    let followed = "admissionchecks clusterqueues cohorts deviceclasses limitranges localqueues namespaces priorityclasses \
-                    resourceclaimtemplates resourceflavors resourceslices runtimeclasses topologies \
-                    workloadpriorityclasses workloads";
+    let followed = "admissionchecks clusterqueues cohorts configmaps deviceclasses limitranges localqueues namespaces \
+                    nodes pods priorityclasses queuepolicies resourceclaimtemplates resourceflavors resourceslices \
+                    runtimeclasses topologies workloadpriorityclasses workloads";
     assert_eq!(
         lists,
         ["list", "watch"].map(|verb| Vec::from_iter(followed.split(' ').map(|it| format!("{verb} {it}")))).concat()
@@ -185,8 +185,7 @@ async fn every_value_takes_effect() {
         "get deployments kueue-controller-manager own-controller-manager",
         "get workloads",
         "list events",
-        "list nodes",
-        "list pods",
+        "list provisioningrequests",
         "patch clusterqueues",
         "patch localqueues",
         "patch workloads",

@@ -114,8 +114,12 @@ async fn with_tokens(api: &Api, dashboard: &Dashboard, targets: &[Target; 3]) {
     // The viewer's token did all that, for the account could not have.
     assert_eq!(dashboard.as_account("GET", &format!("/apis/{KUEUE}/workloads")).await, 200);
     let own_secrets = format!("/api/v1/namespaces/{NAMESPACE}/secrets");
-    for path in ["/api/v1/namespaces/team/pods", "/api/v1/namespaces/team/pods/the-pod", &own_secrets] {
-        assert_eq!(dashboard.as_account("GET", path).await, 403, "{path}");
+    for path in ["events", "configmaps", "pods/the-pod"]
+        .map(|it| format!("/api/v1/namespaces/team/{it}"))
+        .into_iter()
+        .chain([own_secrets])
+    {
+        assert_eq!(dashboard.as_account("GET", &path).await, 403, "{path}");
     }
     for Target { path, .. } in targets {
         assert_eq!(dashboard.as_account("PATCH", path).await, 403, "{path}");
