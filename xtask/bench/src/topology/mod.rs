@@ -75,7 +75,8 @@ pub fn compare(of_kuota: &[Placement], of_kueue: &[Placement], column: &mut Colu
 async fn set_up(driver: &Driver, nodes: usize) -> anyhow::Result<()> {
     let levels = [BLOCK, RACK, HOSTNAME].map(|label| json!({"nodeLabel": label}));
     let covered = ["cpu", "memory", GPU];
-    let flavor = json!({"name": QUEUE, "resources": covered.map(|name| json!({"name": name, "nominalQuota": "1P"}))});
+    let quota = |name| json!({"name": name, "nominalQuota": if name == "memory" { "1E" } else { "1P" }});
+    let flavor = json!({"name": QUEUE, "resources": covered.map(quota)});
     let groups = json!([{"coveredResources": covered, "flavors": [flavor]}]);
     for (path, kind, spec) in [
         (format!("/apis/{KUEUE}/topologies").as_str(), "Topology", json!({"levels": levels})),
