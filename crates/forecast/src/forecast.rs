@@ -316,7 +316,9 @@ impl Forecast {
         entry.timer.take().and_then(|timer| self.timers.remove(&timer));
         // A cluster counts the limit from the admission as it is stored, in whole seconds.
         let own = entry.submission.limit.map(|limit| entry.started_at.whole_seconds().plus(limit));
-        let cut_off = own.or_else(|| self.engine.run_of(uid).and_then(Run::ends_by)).map(|at| (at, Ending::OutOfTime));
+        let declares_none = entry.submission.waiting.standing.time_limit.get().is_none();
+        let imposed = || self.engine.run_of(uid).filter(|_| declares_none).and_then(Run::ends_by);
+        let cut_off = own.or_else(imposed).map(|at| (at, Ending::OutOfTime));
         let finish = entry.finishes_at.map(|at| (at, Ending::Finished));
         if let Some((at, ending)) = finish.into_iter().chain(cut_off).min_by_key(|(at, _)| *at) {
             self.set_timer(uid, at, Due::End(ending));

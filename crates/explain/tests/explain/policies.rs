@@ -31,6 +31,12 @@ fn gist(answer: &Explanation) -> (&str, Option<i64>, Option<i64>) {
 }
 
 #[test]
+fn a_remedy_does_not_wait_for_a_declared_limit_to_end_a_run() {
+    let answer = under(json!({})).add(workload("ours/next", 8, 1)).explain("ours/next", Tenant);
+    assert_eq!(answer.remedies[0].message, "fits on spot if it had 4 pods");
+}
+
+#[test]
 fn a_preemptor_is_told_when_its_victim_has_had_its_time_and_the_victim_how_long_it_is_safe() {
     let mut scene = under(json!({"minimumRunTime": {"withinQueueSeconds": 1800}}));
     let answer = scene.add(with(workload("ours/urgent", 8, 1), "priority", 9)).explain("ours/urgent", Tenant);

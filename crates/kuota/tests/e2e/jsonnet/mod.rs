@@ -56,7 +56,7 @@ const NONE: [&str; 0] = [];
 async fn every_field_of_every_crd_has_its_functions_and_there_are_no_others() {
     let files = fs::read_dir(repository("deploy/crds")).unwrap().map(|entry| entry.unwrap().path());
     let mut crds: Vec<_> = files.flat_map(|file| read_objects(&file)).collect();
-    crds.retain(|object| object["kind"] == "CustomResourceDefinition");
+    crds.retain(|object| object["kind"] == "CustomResourceDefinition" && object["spec"]["group"] == "kueue.x-k8s.io");
     let every_kind = "[finding for crd in input for version in crd.spec.versions
                                for finding in compare().kind(library, crd, version)]";
     let verdicts = verdicts(every_kind, &crds.into()).await;
