@@ -132,6 +132,7 @@ pub fn duration_text(span: Duration) -> String {
 pub(crate) fn share_a_cause(left: &str, right: &str) -> bool {
     fn causes(text: &str) -> impl Iterator<Item = &str> {
         text.split(NEXT_CAUSE).map(|sentence| {
+            let sentence = sentence.split_once(" reservation for ").map_or(sentence, |(cause, _)| cause);
             sentence
                 .split_once("; ")
                 .filter(|_| sentence.contains(" free") || sentence.contains(" room "))

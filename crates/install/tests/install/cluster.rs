@@ -173,7 +173,7 @@ async fn installing_again_changes_only_what_differs() {
 
     let first = Running::start(&admin).await;
     standalone::install(admin.clone(), &config, &first.endpoint).await.unwrap();
-    assert_eq!(generations().await.into_values().collect::<Vec<_>>(), [1; 12]);
+    assert_eq!(generations().await.into_values().collect::<Vec<_>>(), [1; 13]);
     first.stop().await;
 
     // Another controller takes over, leaving Kuota's annotations in place.

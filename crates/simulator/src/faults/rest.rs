@@ -419,8 +419,6 @@ fn forgotten(stored: &WorkloadStatus, wanted: &WorkloadStatus) -> Option<&'stati
         }
         // Likewise on which resource is short.
         ([true, false], [false, true]) | ([false, true], [true, false]) => Some("restart: another resource is short"),
-        // A reservation that waits for an overdue run is for the moment at which it was made.
-        _ if [old, new].iter().all(|it| it.contains("reservation for")) => Some("restart: a reservation is dated anew"),
         // Nor is one that waits for others told that it has ceased to fit.
         _ if old.starts_with("waits ") && new.contains("needs") => Some("restart: it no longer fits"),
         _ => new.contains("passed over").then_some("restart: the wait for a second look begins again"),

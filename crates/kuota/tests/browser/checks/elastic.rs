@@ -18,7 +18,7 @@ pub async fn a_job_that_waits_to_grow_says_so_and_links_to_its_present_size(sand
     browser.open(&sandbox.page("workloads?namespace=stretchy&state=waiting")).await;
     browser.click("a.name", "frames").await;
     browser.shows("#explanation", &["It runs, and is waiting to go from 1 to 3 pods."]).await;
-    browser.tabulates("#explanation", &["Needs", "Free"], &["2 | 1"]).await;
+    browser.shows("#explanation", &["Needs Free Free if idle cpu on on-demand 2 1 3"]).await;
     sandbox.shell("kubectl delete job other -n stretchy").await;
     browser.shows("#explanation", &["It is admitted."]).await;
     browser.click("#facts a", "1 pod").await;
