@@ -16,7 +16,7 @@ use crate::hashing::HashMap;
 use crate::{Amount, Amounts, FlavorSpec, HOSTNAME, Name, NodeSpec, Occupancy, Shared};
 
 pub(crate) use gangs::{Gang, Placed};
-use map::{Layout, Map};
+use map::{Layout, Map, Node};
 pub use repair::Irreparable;
 use sites::{Address, SiteId, Sites, berths, with_slot};
 pub(crate) use sites::{Horizon, Mark};
@@ -31,7 +31,7 @@ pub(crate) struct Land {
     flavors: BTreeMap<Name, FlavorSpec>,
     /// For those whose topology exists.
     maps: BTreeMap<Name, Map>,
-    nodes: HashMap<Name, NodeSpec>,
+    nodes: HashMap<Name, Node>,
     /// By node, what pods take that were not placed here.
     others: HashMap<Name, Shared<Amounts>>,
     sites: Sites,
@@ -58,6 +58,10 @@ impl Land {
 
     pub fn node_count(&self) -> usize {
         self.nodes.len()
+    }
+
+    fn node(&self, name: &Name) -> Option<&NodeSpec> {
+        self.nodes.get(name).map(|named| &named.1)
     }
 
     pub fn has_nodes(&self, flavor: &Name) -> bool {
@@ -91,7 +95,7 @@ impl Land {
         let mut new = spec.zip(levels).map(|(spec, levels)| Map::new(flavor.clone(), spec.clone(), levels.clone()));
         for (map, joins) in [(self.maps.remove(flavor).as_mut(), false), (new.as_mut(), true)] {
             let Some(map) = map else { continue };
-            for (name, node) in &self.nodes {
+            for (name, node) in self.nodes.values().map(|named| &**named) {
                 enrol(map, &mut self.sites, (name, node), &contribution(node, self.others.get(name), joins), joins);
             }
         }
@@ -100,19 +104,20 @@ impl Land {
 
     pub fn set_node(&mut self, name: &Name, node: Option<NodeSpec>) -> Touched {
         let mut touched = Touched::new();
-        if self.nodes.get(name) == node.as_ref() {
+        if self.node(name) == node.as_ref() {
             return touched;
         }
         self.revision += 1;
+        let node = node.map(|node| Node::new((name.clone(), node)));
         let former = replace(&mut self.nodes, name, node.clone());
         for (node, joins) in [(former, false), (node, true)] {
-            let Some(node) = node else { continue };
-            let changes = contribution(&node, self.others.get(name), joins);
+            let Some((_, node)) = node.as_deref() else { continue };
+            let changes = contribution(node, self.others.get(name), joins);
             if let Some(hostname) = node.label(HOSTNAME) {
                 self.sites.shift(&Address::Host(hostname.clone()), &changes, Horizon::Vacated);
             }
             for map in self.maps.values_mut() {
-                touched.extend(enrol(map, &mut self.sites, (name, &node), &changes, joins).then(|| map.flavor.clone()));
+                touched.extend(enrol(map, &mut self.sites, (name, node), &changes, joins).then(|| map.flavor.clone()));
             }
         }
         touched
@@ -127,7 +132,7 @@ impl Land {
             *changes.entry(resource.clone()).or_default() += *amount;
         }
         let changes: Amounts = changes.into_iter().filter(|&(_, change)| change != Amount::ZERO).collect();
-        let Some(node) = self.nodes.get(name).filter(|node| node.usable && !changes.is_empty()) else {
+        let Some(node) = self.nodes.get(name).map(|named| &named.1).filter(|node| node.usable && !changes.is_empty()) else {
             return Touched::new();
         };
         let areas = self.maps.values().filter(|map| !map.has_hosts() && map.covers(node));

@@ -31,7 +31,7 @@ impl Land {
 
     fn plot<'a>(&self, map: &Map, path: Vec<Name>, members: impl ExactSizeIterator<Item = &'a Name>) -> Plot {
         let (nodes, mut usable_nodes, mut totals) = (members.len() as u32, 0, BTreeMap::<&Name, Amount>::new());
-        for node in members.filter_map(|name| self.nodes.get(name)).filter(|node| node.usable) {
+        for node in members.filter_map(|name| self.node(name)).filter(|node| node.usable) {
             usable_nodes += 1;
             node.allocatable.iter().for_each(|(resource, amount)| *totals.entry(resource).or_default() += *amount);
         }

@@ -163,7 +163,7 @@ impl Map {
     }
 
     fn census(&self, layout: &Layout) -> NodeCensus {
-        let with = |access| layout.counts().iter().filter(|count: &&Count| count.access == access).count() as u32;
+        let with = |access| layout.counts().filter(|count: &Count| count.access == access).count() as u32;
         let members: usize = self.members.values().map(|siblings| siblings.len()).sum();
         NodeCensus {
             all: (members + self.unlabelled.len()) as u32,

@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::sites::{Address, SiteId, Sites};
 use super::tally::Tallies;
 use crate::hashing::HashMap;
 use crate::{FlavorSpec, HOSTNAME, Name, NodeSpec};
+
+/// With its name.
+pub(super) type Node = Arc<(Name, NodeSpec)>;
 
 #[derive(Clone)]
 pub(super) struct Map {
@@ -44,7 +48,7 @@ pub(super) struct Branch {
 pub(super) struct Leaf {
     pub site: SiteId,
     /// For a leaf that is a host. Taints and selectors are not applied to larger ones.
-    pub node: Option<(Name, NodeSpec)>,
+    pub node: Option<Node>,
 }
 
 impl Map {
@@ -91,7 +95,7 @@ impl Map {
 
     pub fn with_layout<T>(
         &mut self,
-        nodes: &HashMap<Name, NodeSpec>,
+        nodes: &HashMap<Name, Node>,
         sites: &Sites,
         work: impl FnOnce(&Self, &mut Layout) -> T,
     ) -> T {
@@ -101,16 +105,16 @@ impl Map {
         result
     }
 
-    fn lay_out(&self, nodes: &HashMap<Name, NodeSpec>, sites: &Sites) -> Layout {
+    fn lay_out(&self, nodes: &HashMap<Name, Node>, sites: &Sites) -> Layout {
         let mut layout = Layout { tiers: vec![Vec::new(); self.levels.len()], ..Layout::default() };
         for (upper, siblings) in &self.members {
             let mut path = upper.clone();
             for (value, name) in siblings {
                 path.truncate(upper.len());
                 path.push(value.clone());
-                match nodes.get(name).filter(|node| node.usable).zip(sites.find(&self.address(&path))) {
+                match nodes.get(name).filter(|node| node.1.usable).zip(sites.find(&self.address(&path))) {
                     Some((node, site)) if layout.leaf_of(site).is_none() => {
-                        layout.add(&path, Leaf { site, node: self.has_hosts().then(|| (name.clone(), node.clone())) });
+                        layout.add(&path, Leaf { site, node: self.has_hosts().then(|| node.clone()) });
                     }
                     Some(_) => {}
                     None => layout.unusable += 1,

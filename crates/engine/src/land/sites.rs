@@ -87,16 +87,43 @@ pub(super) fn berths(Occupancy { flavor, placement, .. }: &Occupancy) -> impl It
 #[derive(Clone, Copy)]
 pub(crate) struct Mark(usize);
 
+/// The sites of the latest changes, by which tallies catch up.
+#[derive(Clone, Default)]
+pub(super) struct Journal {
+    latest: Vec<u32>,
+    /// How many changes came before those.
+    forgotten: u64,
+}
+
+impl Journal {
+    fn note(&mut self, id: SiteId, sites: usize) {
+        // Beyond one change for each site, counting anew is quicker than catching up.
+        if self.latest.len() >= sites.max(64) {
+            self.forgotten += self.latest.len() as u64;
+            self.latest.clear();
+        }
+        self.latest.push(id as u32);
+    }
+
+    pub fn changes(&self) -> u64 {
+        self.forgotten + self.latest.len() as u64
+    }
+
+    /// The sites that have changed since [`changes`](Self::changes) gave this number, if that is still known.
+    pub fn changed_since(&self, changes: u64) -> Option<impl Iterator<Item = SiteId>> {
+        let from = usize::try_from(changes.checked_sub(self.forgotten)?).ok()?;
+        Some(self.latest.get(from..)?.chunk_by(u32::eq).map(|run| run[0] as SiteId))
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Sites {
     sites: Slab<Site>,
     ids: HashMap<Address, SiteId>,
     /// The changes of the trials in progress.
     log: Vec<(SiteId, Name, Amount, Horizon)>,
-    /// The sites of the latest changes, by which tallies catch up.
-    journal: Vec<u32>,
-    /// How many changes came before those.
-    forgotten: u64,
+    /// By horizon. Workloads come and go without touching the second.
+    journals: [Journal; 2],
 }
 
 impl Sites {
@@ -109,7 +136,7 @@ impl Sites {
     }
 
     /// Changes a site for good. It exists while it belongs to a flavor or has anything on its books.
-    fn edit(&mut self, address: &Address, change: impl FnOnce(&mut Site)) {
+    fn edit(&mut self, address: &Address, horizon: Horizon, change: impl FnOnce(&mut Site)) {
         let id = self.find(address).unwrap_or_else(|| {
             let id = self.sites.insert(Site::default());
             self.ids.insert(address.clone(), id);
@@ -120,16 +147,16 @@ impl Sites {
             self.sites.remove(id);
             self.ids.remove(address);
         }
-        self.note(id);
+        self.note(id, horizon);
     }
 
     pub fn shift(&mut self, address: &Address, changes: &[(Name, Amount)], horizon: Horizon) {
-        self.edit(address, |site| changes.iter().for_each(|(resource, change)| site.shift(resource, *change, horizon)));
+        self.edit(address, horizon, |site| changes.iter().for_each(|(resource, change)| site.shift(resource, *change, horizon)));
     }
 
     /// Counts one node by which the site belongs to a flavor, or stops counting it.
     pub fn enrol(&mut self, address: &Address, flavor: &Name, joins: bool) {
-        self.edit(address, |Site { flavors, .. }| match flavors.iter().position(|(name, _)| name == flavor) {
+        self.edit(address, Horizon::Vacated, |Site { flavors, .. }| match flavors.iter().position(|(name, _)| name == flavor) {
             None => flavors.extend(joins.then(|| (flavor.clone(), 1))),
             Some(at) if joins => flavors[at].1 += 1,
             Some(at) if flavors[at].1 > 1 => flavors[at].1 -= 1,
@@ -145,7 +172,7 @@ impl Sites {
     pub fn suppose(&mut self, id: SiteId, resource: &Name, change: Amount, horizon: Horizon) {
         self.sites[id].shift(resource, change, horizon);
         self.log.push((id, resource.clone(), change, horizon));
-        self.note(id);
+        self.note(id, horizon);
     }
 
     pub fn mark(&self) -> Mark {
@@ -157,26 +184,15 @@ impl Sites {
             && let Some((id, resource, change, horizon)) = self.log.pop()
         {
             self.sites[id].shift(&resource, -change, horizon);
-            self.note(id);
+            self.note(id, horizon);
         }
     }
 
-    fn note(&mut self, id: SiteId) {
-        // Beyond one change for each site, counting anew is quicker than catching up.
-        if self.journal.len() >= self.sites.len().max(64) {
-            self.forgotten += self.journal.len() as u64;
-            self.journal.clear();
-        }
-        self.journal.push(id as u32);
+    fn note(&mut self, id: SiteId, horizon: Horizon) {
+        self.journals[..=horizon as usize].iter_mut().for_each(|journal| journal.note(id, self.sites.len()));
     }
 
-    pub fn changes(&self) -> u64 {
-        self.forgotten + self.journal.len() as u64
-    }
-
-    /// The sites that have changed since [`changes`](Self::changes) gave this number, if that is still known.
-    pub fn changed_since(&self, changes: u64) -> Option<impl Iterator<Item = SiteId>> {
-        let from = usize::try_from(changes.checked_sub(self.forgotten)?).ok()?;
-        Some(self.journal.get(from..)?.chunk_by(u32::eq).map(|run| run[0] as SiteId))
+    pub fn journal(&self, horizon: Horizon) -> &Journal {
+        &self.journals[horizon as usize]
     }
 }

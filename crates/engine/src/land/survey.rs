@@ -50,12 +50,12 @@ impl<'a> Survey<'a> {
     pub fn new(layout: &'a Layout, pattern: &'a Pattern, has_leader: bool, open: impl Fn(usize) -> bool) -> Self {
         let batch = u64::from(pattern.batches[layout.lowest()]);
         let fit = |pods: u32| Fit { pods: pods.into(), batches: whole(pods.into(), batch) };
-        let room = |(leaf, count): (usize, &Count)| match open(leaf) {
+        let room = |(leaf, count): (usize, Count)| match open(leaf) {
             true => Room { alone: fit(count.alone), led: count.led.map(fit) },
             false => Room { led: (!has_leader).then(Fit::default), ..Room::default() },
         };
         let mut rooms = vec![Vec::new(); layout.tiers.len()];
-        rooms[layout.lowest()] = layout.counts().iter().enumerate().map(room).collect();
+        rooms[layout.lowest()] = layout.counts().enumerate().map(room).collect();
         for level in (0..layout.lowest()).rev() {
             let add_up = |domain| Self::add_up(pattern, level, &rooms[level + 1][layout.children(level, domain)]);
             rooms[level] = (0..layout.tiers[level].len()).map(add_up).collect();

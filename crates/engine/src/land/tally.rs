@@ -1,6 +1,8 @@
 //! How many pods of a kind each leaf has room for. The latest tallies are kept, and catch up with changes to sites, so
 //! that trying one more victim or one more workload does not count every node again.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::map::{Layout, Leaf};
@@ -32,7 +34,7 @@ impl PodKind {
     }
 
     fn access(&self, leaf: &Leaf, tolerated: &[Toleration]) -> Access {
-        match &leaf.node {
+        match leaf.node.as_deref() {
             Some((_, node)) if node.repels(self.constraints.tolerations.iter().chain(tolerated)) => Access::Tainted,
             Some((name, node)) if !node.is_selected_by(name, &self.constraints) => Access::Unselected,
             _ => Access::Open,
@@ -59,6 +61,10 @@ pub(super) struct Question {
 impl Question {
     pub fn new(worker: &PodSetShape, leader: Option<&PodSetShape>, horizon: Horizon) -> Self {
         Self { worker: PodKind::of(worker), leader: leader.map(PodKind::of), horizon }
+    }
+
+    fn constraints(&self) -> (&NodeConstraints, Option<&NodeConstraints>) {
+        (&self.worker.constraints, self.leader.as_ref().map(|leader| &leader.constraints))
     }
 
     fn access(&self, leaf: &Leaf, tolerated: &[Toleration]) -> Access {
@@ -92,12 +98,17 @@ pub(super) struct Count {
     pub led: Option<u32>,
 }
 
+/// A [`Count`] for each leaf, field by field, which takes a third of the room.
 #[derive(Clone)]
 struct Tally {
     question: Question,
-    counts: Vec<Count>,
-    /// See [`Sites::changes`].
-    as_of: u64,
+    /// Shared by the tallies whose pods have the same constraints.
+    access: Arc<[Access]>,
+    alone: Vec<u32>,
+    /// Empty without a leader.
+    led: Vec<Option<u32>>,
+    /// See [`Journal::changes`](super::sites::Journal::changes).
+    as_of: Option<u64>,
 }
 
 /// The one last used comes last.
@@ -108,27 +119,40 @@ impl Layout {
     /// Brings the answer up to date, for [`counts`](Self::counts) to give.
     pub fn tally(&mut self, question: &Question, sites: &Sites, tolerated: &[Toleration]) {
         let known = self.tallies.0.iter().position(|tally| tally.question == *question);
-        let count = |leaf: &Leaf, access| question.count(sites.get(leaf.site), access);
-        let mut tally = match known.map(|at| self.tallies.0.remove(at)) {
-            Some(tally) => tally,
-            None => {
-                let counts = self.leaves.iter().map(|leaf| count(leaf, question.access(leaf, tolerated))).collect();
-                Tally { question: question.clone(), counts, as_of: sites.changes() }
-            }
+        let mut tally = match known {
+            Some(at) => self.tallies.0.remove(at),
+            None => self.blank_tally(question, tolerated),
         };
-        let mut recount = |at: usize| tally.counts[at] = count(&self.leaves[at], tally.counts[at].access);
-        match sites.changed_since(tally.as_of) {
+        let mut recount = |at: usize| {
+            let count = question.count(sites.get(self.leaves[at].site), tally.access[at]);
+            tally.alone[at] = count.alone;
+            tally.led.get_mut(at).into_iter().for_each(|led| *led = count.led);
+        };
+        let journal = sites.journal(question.horizon);
+        match tally.as_of.and_then(|changes| journal.changed_since(changes)) {
             Some(changed) => changed.filter_map(|site| self.leaf_of(site)).for_each(recount),
             None => (0..self.leaves.len()).for_each(&mut recount),
         }
-        tally.as_of = sites.changes();
+        tally.as_of = Some(journal.changes());
         if self.tallies.0.len() == KEPT {
             self.tallies.0.remove(0);
         }
         self.tallies.0.push(tally);
     }
 
-    pub fn counts(&self) -> &[Count] {
-        self.tallies.0.last().map_or(&[], |tally| &tally.counts)
+    fn blank_tally(&self, question: &Question, tolerated: &[Toleration]) -> Tally {
+        let access = match self.tallies.0.iter().find(|tally| tally.question.constraints() == question.constraints()) {
+            Some(alike) => alike.access.clone(),
+            None => self.leaves.iter().map(|leaf| question.access(leaf, tolerated)).collect(),
+        };
+        let led = vec![None; if question.leader.is_some() { access.len() } else { 0 }];
+        Tally { question: question.clone(), alone: vec![0; access.len()], led, access, as_of: None }
+    }
+
+    pub fn counts(&self) -> impl Iterator<Item = Count> {
+        let latest = self.tallies.0.last();
+        let (access, alone, led) = latest.map_or((&[][..], &[][..], &[][..]), |it| (&it.access, &it.alone, &it.led));
+        let count = |(at, (&access, &alone))| Count { access, alone, led: *led.get::<usize>(at).unwrap_or(&Some(alone)) };
+        access.iter().zip(alone).enumerate().map(count)
     }
 }
