@@ -12,7 +12,8 @@ use crate::writer::Writer;
 /// Well short of the number at which the oldest would be dropped.
 const CROWD: usize = 20_000;
 const MOST_AT_REST: usize = 8;
-pub(crate) const WAIT_FOR_A_LULL: Duration = Duration::from_millis(500);
+/// Events that go together cost much less than each on its own.
+pub(crate) const GATHERING: Duration = Duration::from_millis(500);
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(30);
 
 pub(crate) struct Announcer {
@@ -22,11 +23,13 @@ pub(crate) struct Announcer {
     lost: u64,
     /// While Events are refused, giving them more room would only hold up jobs.
     was_refused: bool,
+    /// The oldest has waited long enough, and takes the others along.
+    is_flushing: bool,
 }
 
 impl Announcer {
     pub fn new(writer: Arc<Writer>) -> Self {
-        Self { writer, in_flight: JoinSet::new(), last_serial: 0, lost: 0, was_refused: false }
+        Self { writer, in_flight: JoinSet::new(), last_serial: 0, lost: 0, was_refused: false, is_flushing: false }
     }
 
     /// How much of the window is left to requests.
@@ -38,13 +41,19 @@ impl Announcer {
     /// Sends as many as may go beside so many `requests`.
     pub fn dispatch(&mut self, lifecycle: &mut Lifecycle, requests: usize, now: Timestamp) {
         let Some((_, oldest)) = lifecycle.waiting_events() else { return };
-        let width = self.writer.window.width();
-        let room = if self.is_crowded(lifecycle) { width } else { room_beside(requests, width, now.since(oldest)) };
+        let (width, waited) = (self.writer.window.width(), now.since(oldest));
+        self.is_flushing |= waited >= GATHERING;
+        let room = match self.is_crowded(lifecycle) {
+            true => width,
+            false if self.is_flushing => room_beside(requests, width, waited),
+            false => 0,
+        };
         while self.in_flight.len() < room
             && let Some(event) = lifecycle.next_event()
         {
             self.send(event);
         }
+        self.is_flushing &= lifecycle.waiting_events().is_some();
     }
 
     /// Waits for ever if none is in flight.
@@ -87,7 +96,7 @@ impl Announcer {
 }
 
 fn room_beside(requests: usize, width: usize, waited: Duration) -> usize {
-    if requests == 0 || (requests < width && waited >= WAIT_FOR_A_LULL) {
+    if requests < width {
         MOST_AT_REST.min(width - requests)
     } else {
         usize::from(waited >= WAIT_FOR_ROOM)
@@ -99,8 +108,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn events_wait_for_requests_until_they_are_old() {
+    fn events_wait_for_room_until_they_are_old() {
         let room = |(requests, seconds)| room_beside(requests, 16, Duration::from_secs(seconds));
-        assert_eq!([(0, 0), (1, 0), (1, 1), (15, 1), (16, 1), (18, 30)].map(room), [8, 0, 8, 1, 0, 1]);
+        assert_eq!([(0, 1), (1, 1), (15, 1), (16, 1), (18, 30)].map(room), [8, 8, 1, 0, 1]);
     }
 }

@@ -13,7 +13,7 @@ use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 
 use crate::advisor::Question;
-use crate::announcer::{Announcer, WAIT_FOR_A_LULL};
+use crate::announcer::{Announcer, GATHERING};
 use crate::client::Client;
 use crate::clock::Clock;
 use crate::feed::Feed;
@@ -139,7 +139,7 @@ impl<'a> Term<'a> {
                 let request = self.lifecycle.early_request(now);
                 self.send(request);
             }
-            let for_events = self.lifecycle.waiting_events().filter(|_| self.leading).map(|_| WAIT_FOR_A_LULL);
+            let for_events = self.lifecycle.waiting_events().filter(|_| self.leading).map(|_| GATHERING);
             let wait = self
                 .lifecycle
                 .next_wake()

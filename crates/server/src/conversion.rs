@@ -1,6 +1,8 @@
 //! The ConversionReview protocol.
 
 use kuota_api::conversion;
+use kuota_jobs::Detail;
+use serde::de::DeserializeSeed;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
@@ -52,7 +54,9 @@ pub(crate) fn review(body: &[u8]) -> Result<Response, Failure> {
 }
 
 fn convert(object: &RawValue, api_version: &str) -> Result<Box<RawValue>, String> {
-    let object: Value = serde_json::from_str(object.get()).map_err(|error| error.to_string())?;
+    // This leaves out `managedFields`, which are half of an object and which the API server keeps from the original.
+    let mut text = serde_json::Deserializer::from_str(object.get());
+    let object = Detail::Whole.deserialize(&mut text).map_err(|error| error.to_string())?;
     let name = object["metadata"]["name"].clone();
     let converted =
         conversion::convert(object, api_version).map_err(|error| format!("cannot convert {name}: {error}"))?;
