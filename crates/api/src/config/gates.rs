@@ -10,7 +10,7 @@ const ON_BY_DEFAULT: &str = "
     KueueDRAIntegrationExtendedResource KueueDRAIntegrationPartitionableDevices
     KueueDRARejectWorkloadsWhenDRADisabled LWSImmutableGroupSize LocalQueueMetrics
     ManagedJobsNamespaceSelectorAlwaysRespected MetricForWorkloadCreationLatency MetricsForCohorts MultiKueue
-    MultiKueueAdaptersForCustomJobs MultiKueueAllowInsecureKubeconfigs MultiKueueIncrementalDispatcherConfig
+    MultiKueueAdaptersForCustomJobs MultiKueueIncrementalDispatcherConfig
     MultiKueueIncrementalDispatcherRespectConfigOrder MultiKueueRedoAdmissionOnEvictionInWorker
     MultiKueueRemoteSpecSync MultiKueueWaitForWorkloadAdmitted ObjectRetentionPolicies PartialAdmission
     PodIntegrationValidateGroupOwner PrioritySortingWithinCohort PropagateBatchJobLabelsToWorkload
@@ -26,6 +26,7 @@ const ON_BY_DEFAULT: &str = "
 const OFF_BY_DEFAULT: &str = "
     ConcurrentAdmission CustomMetricLabels DisableWaitForPodsReady ElasticJobsViaWorkloadSlicesWithTAS
     FailureRecoveryPolicy FastQuotaReleaseInPodIntegration KueueDRAIntegrationConsumableCapacity
+    MultiKueueAllowInsecureKubeconfigs
     MultiKueueClusterProfile MultiKueueKubeConfigPathValidation MultiKueueManagerQuotaAutomation
     MultiKueueOrchestratedPreemption PrioritizePreemptorWorkloads PriorityBoost
     RecomputeAssignmentUponPreemptionTargetsOverlap RejectUpdatesToCQWithInvalidOnFlavors
