@@ -132,7 +132,8 @@ impl Land {
             *changes.entry(resource.clone()).or_default() += *amount;
         }
         let changes: Amounts = changes.into_iter().filter(|&(_, change)| change != Amount::ZERO).collect();
-        let Some(node) = self.nodes.get(name).map(|named| &named.1).filter(|node| node.usable && !changes.is_empty()) else {
+        let Some(node) = self.nodes.get(name).map(|named| &named.1).filter(|node| node.usable && !changes.is_empty())
+        else {
             return Touched::new();
         };
         let areas = self.maps.values().filter(|map| !map.has_hosts() && map.covers(node));

@@ -35,10 +35,11 @@ impl Land {
             usable_nodes += 1;
             node.allocatable.iter().for_each(|(resource, amount)| *totals.entry(resource).or_default() += *amount);
         }
-        let reserves = self.sites.find(&map.address(&path)).map_or(&[][..], |site| &self.sites.get(site).reserves);
-        let stocks = reserves.iter().map(|reserve| Stock {
-            resource: reserve.resource.clone(),
-            allocatable: totals.get(&reserve.resource).copied().unwrap_or_default(),
+        let reserves =
+            self.sites.find(&map.address(&path)).into_iter().flat_map(|site| self.sites.get(site).reserves());
+        let stocks = reserves.map(|(resource, reserve)| Stock {
+            resource: resource.clone(),
+            allocatable: totals.get(resource).copied().unwrap_or_default(),
             placed: reserve.vacated - reserve.now,
             free: reserve.now.max(Amount::ZERO),
         });

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::form::PODS;
 use crate::hashing::HashMap;
-use crate::{Amount, HOSTNAME, Name, Occupancy};
+use crate::{Amount, HOSTNAME, Name, Occupancy, Shared};
 
 pub(super) type SiteId = usize;
 
@@ -33,32 +33,38 @@ pub(crate) enum Horizon {
     Vacated,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Reserve {
-    pub resource: Name,
     pub now: Amount,
     pub vacated: Amount,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Site {
-    pub reserves: Vec<Reserve>,
+    /// Most sites have the same.
+    resources: Shared<Vec<Name>>,
+    /// One for each resource.
+    reserves: Box<[Reserve]>,
     /// Each with the number of nodes by which the site belongs to it.
     flavors: SmallVec<[(Name, u32); 1]>,
 }
 
 impl Site {
+    pub fn reserves(&self) -> impl Iterator<Item = (&Name, &Reserve)> {
+        self.resources.iter().zip(&self.reserves)
+    }
+
     /// Negative if more is taken than there is.
     pub fn free(&self, resource: &Name, horizon: Horizon) -> Amount {
-        let reserve = self.reserves.iter().find(|reserve| reserve.resource == *resource);
-        reserve.map_or(Amount::ZERO, |it| if horizon == Horizon::Now { it.now } else { it.vacated })
+        let reserve = self.reserves().find(|(own, _)| *own == resource);
+        reserve.map_or(Amount::ZERO, |(_, it)| if horizon == Horizon::Now { it.now } else { it.vacated })
     }
 
     /// A change on the horizon `Now` is one that vacating would undo.
     fn shift(&mut self, resource: &Name, change: Amount, horizon: Horizon) {
-        let at = self.reserves.iter().position(|reserve| reserve.resource == *resource).unwrap_or_else(|| {
-            self.reserves.reserve_exact(1);
-            self.reserves.push(Reserve { resource: resource.clone(), now: Amount::ZERO, vacated: Amount::ZERO });
+        let at = self.resources.iter().position(|own| own == resource).unwrap_or_else(|| {
+            self.resources = Shared::new(self.resources.iter().chain([resource]).cloned().collect());
+            self.reserves = self.reserves.iter().copied().chain([Reserve::default()]).collect();
             self.reserves.len() - 1
         });
         self.reserves[at].now += change;
@@ -151,16 +157,20 @@ impl Sites {
     }
 
     pub fn shift(&mut self, address: &Address, changes: &[(Name, Amount)], horizon: Horizon) {
-        self.edit(address, horizon, |site| changes.iter().for_each(|(resource, change)| site.shift(resource, *change, horizon)));
+        self.edit(address, horizon, |site| {
+            changes.iter().for_each(|(resource, change)| site.shift(resource, *change, horizon))
+        });
     }
 
     /// Counts one node by which the site belongs to a flavor, or stops counting it.
     pub fn enrol(&mut self, address: &Address, flavor: &Name, joins: bool) {
-        self.edit(address, Horizon::Vacated, |Site { flavors, .. }| match flavors.iter().position(|(name, _)| name == flavor) {
-            None => flavors.extend(joins.then(|| (flavor.clone(), 1))),
-            Some(at) if joins => flavors[at].1 += 1,
-            Some(at) if flavors[at].1 > 1 => flavors[at].1 -= 1,
-            Some(at) => _ = flavors.remove(at),
+        self.edit(address, Horizon::Vacated, |Site { flavors, .. }| {
+            match flavors.iter().position(|(name, _)| name == flavor) {
+                None => flavors.extend(joins.then(|| (flavor.clone(), 1))),
+                Some(at) if joins => flavors[at].1 += 1,
+                Some(at) if flavors[at].1 > 1 => flavors[at].1 -= 1,
+                Some(at) => _ = flavors.remove(at),
+            }
         });
     }
 

@@ -152,7 +152,8 @@ impl Layout {
     pub fn counts(&self) -> impl Iterator<Item = Count> {
         let latest = self.tallies.0.last();
         let (access, alone, led) = latest.map_or((&[][..], &[][..], &[][..]), |it| (&it.access, &it.alone, &it.led));
-        let count = |(at, (&access, &alone))| Count { access, alone, led: *led.get::<usize>(at).unwrap_or(&Some(alone)) };
+        let count =
+            |(at, (&access, &alone))| Count { access, alone, led: *led.get::<usize>(at).unwrap_or(&Some(alone)) };
         access.iter().zip(alone).enumerate().map(count)
     }
 }
