@@ -33,6 +33,8 @@ pub mod label {
     pub const POD_GROUP_POD_INDEX: &str = "kueue.x-k8s.io/pod-group-pod-index";
     /// On an object in a worker cluster: the manager cluster that made it.
     pub const MULTIKUEUE_ORIGIN: &str = "kueue.x-k8s.io/multikueue-origin";
+    /// On a pod: `true` if it runs on behalf of a manager cluster.
+    pub const MULTIKUEUE_WORKER_WORKLOAD_POD: &str = "kueue.x-k8s.io/multikueue-worker-workload-pod";
 }
 
 /// Annotation keys.
@@ -96,6 +98,8 @@ pub mod annotation {
     pub const POD_SET_GROUP_NAME: &str = "kueue.x-k8s.io/podset-group-name";
     /// On a pod template: the index of its first pod.
     pub const POD_INDEX_OFFSET: &str = "kueue.x-k8s.io/pod-index-offset";
+    /// On an object in a worker cluster: the UID of the one in the manager cluster that it is a copy of.
+    pub const MULTIKUEUE_ORIGIN_UID: &str = "kueue.x-k8s.io/multikueue-origin-uid";
     /// The prefix of job annotations that are passed on to ProvisioningRequests as parameters.
     pub const PROVISIONING_REQUEST_PREFIX: &str = "provreq.kueue.x-k8s.io/";
     /// What the other API version holds and this one cannot. Only version conversion reads and writes it.

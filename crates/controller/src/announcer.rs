@@ -34,14 +34,14 @@ impl Announcer {
 
     /// How much of the window is left to requests.
     pub fn room_for_requests(&self, lifecycle: &Lifecycle) -> usize {
-        let width = self.writer.window.width();
+        let width = self.writer.pace.window.width();
         if self.is_crowded(lifecycle) { width.div_ceil(4) } else { width }
     }
 
     /// Sends as many as may go beside so many `requests`.
     pub fn dispatch(&mut self, lifecycle: &mut Lifecycle, requests: usize, now: Timestamp) {
         let Some((_, oldest)) = lifecycle.waiting_events() else { return };
-        let (width, waited) = (self.writer.window.width(), now.since(oldest));
+        let (width, waited) = (self.writer.pace.window.width(), now.since(oldest));
         self.is_flushing |= waited >= GATHERING;
         let room = match self.is_crowded(lifecycle) {
             true => width,
@@ -96,11 +96,7 @@ impl Announcer {
 }
 
 fn room_beside(requests: usize, width: usize, waited: Duration) -> usize {
-    if requests < width {
-        MOST_AT_REST.min(width - requests)
-    } else {
-        usize::from(waited >= WAIT_FOR_ROOM)
-    }
+    if requests < width { MOST_AT_REST.min(width - requests) } else { usize::from(waited >= WAIT_FOR_ROOM) }
 }
 
 #[cfg(test)]

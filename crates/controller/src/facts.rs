@@ -15,7 +15,7 @@ use crate::client::{Client, Failure};
 use crate::inspector::Inspector;
 use crate::scrape::Identity;
 
-/// Empty until [`run`](crate::run) has listed the namespaces and the LocalQueues.
+/// Empty until [`run`](crate::run) has listed the namespaces, the queues and their checks.
 #[derive(Default)]
 pub struct ClusterFacts {
     pub advisor: Advisor,
@@ -38,6 +38,12 @@ impl ClusterFacts {
 
     pub fn has_default_queue(&self, namespace: &str) -> bool {
         self.snapshot.borrow().as_ref().is_some_and(|facts| facts.with_default_queue.contains(namespace))
+    }
+
+    /// Whether the jobs of this LocalQueue are sent to workers.
+    pub fn is_dispatching(&self, namespace: &str, queue: &str) -> bool {
+        let facts = self.snapshot.borrow();
+        facts.as_ref().and_then(|facts| facts.dispatching_queues.get(namespace)).is_some_and(|it| it.contains(queue))
     }
 
     /// Only a yes is taken from the snapshot, since a namespace may be created or opt in just before its first job.

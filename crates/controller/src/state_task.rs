@@ -18,6 +18,7 @@ use crate::client::Client;
 use crate::clock::Clock;
 use crate::feed::Feed;
 use crate::fence::Fence;
+use crate::fleet::Fleet;
 use crate::inspector::{Inspection, Role};
 use crate::setup::Report;
 use crate::stream::Message;
@@ -49,6 +50,7 @@ struct Term<'a> {
     lifecycle: Lifecycle,
     clock: Clock,
     feed: Feed,
+    fleet: Fleet,
     questions: mpsc::Receiver<Question>,
     inspections: mpsc::Receiver<Inspection>,
     leading: bool,
@@ -96,6 +98,7 @@ impl<'a> Term<'a> {
         let writer = Arc::new(writer);
         Self {
             task,
+            fleet: Fleet::new(task.client.clone(), catalog.clone(), &setup.config),
             setup,
             next_setup,
             managed_namespaces: settings.managed_namespaces.clone(),
@@ -152,6 +155,7 @@ impl<'a> Term<'a> {
                 Some(finished) = self.requests.join_next() => self.resolve(finished),
                 () = self.announcer.await_one() => {}
                 () = self.feed.receive(&mut messages) => messages.drain(..).for_each(|message| self.take_in(message)),
+                tidings = self.fleet.receive() => self.fleet.take_in(tidings, &mut self.lifecycle, self.clock.now()),
                 Some(question) = self.questions.recv() => self.answer(question),
                 Some(inspection) = self.inspections.recv() => self.inspect(inspection),
                 _ = self.next_setup.changed() => {}
@@ -200,11 +204,13 @@ impl<'a> Term<'a> {
             }
             Message::EndList(kind, version) => {
                 self.lifecycle.end_list(kind, version);
+                self.fleet.note_kind(kind, true);
                 self.rewound |= self.lifecycle.is_rewound();
                 self.stop_waiting_for(kind);
             }
             Message::Uninstalled(kind) => {
                 self.lifecycle.uninstalled(kind);
+                self.fleet.note_kind(kind, false);
                 self.stop_waiting_for(kind);
             }
             Message::Hindered(kind, problem) if kind.is_on_demand() => {
@@ -264,7 +270,8 @@ impl<'a> Term<'a> {
     }
 
     fn publish_facts(&mut self) {
-        let listed = ![Kind::Namespace, Kind::LocalQueue].iter().any(|kind| self.feed.unlisted.contains(kind));
+        let sources = [Kind::Namespace, Kind::LocalQueue, Kind::ClusterQueue, Kind::Check];
+        let listed = !sources.iter().any(|kind| self.feed.unlisted.contains(kind));
         if let Some(facts) = listed.then(|| self.lifecycle.take_namespace_facts()).flatten() {
             self.task.facts.publish(facts, &self.managed_namespaces);
         }
@@ -295,6 +302,7 @@ impl<'a> Term<'a> {
                 break;
             }
         }
+        self.fleet.dispatch(&mut self.lifecycle, &self.writer, now);
         self.announcer.dispatch(&mut self.lifecycle, self.requests.len(), now);
     }
 
@@ -308,6 +316,7 @@ impl<'a> Term<'a> {
 
     /// Reads are abandoned, since one that hangs would otherwise hold up a hand-over.
     async fn drain(&mut self) {
+        self.fleet.close();
         let _halted = self.writer.halt().await;
         self.requests.shutdown().await;
         self.task.fence.settled().await;

@@ -11,15 +11,14 @@ use kuota_lifecycle::{Action, Event, Outcome, Request, Target};
 use kuota_records::{Call, Catalog, Method, Prepared, identify, parse_object};
 use serde_json::Value;
 use tokio::sync::{RwLock, RwLockWriteGuard};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep};
 
 use crate::client::{Client, Failure};
 use crate::fence::Fence;
 use crate::ledger::Ledger;
+use crate::pace::Pace;
 use crate::recent::Recent;
 use crate::referents::Referents;
-use crate::throttle::Throttle;
-use crate::window::Window;
 
 /// How long after the API server's own timeout its answer is still awaited.
 const GRACE: Duration = Duration::from_secs(1);
@@ -28,12 +27,11 @@ const EVENT_TRIES: u32 = 6;
 pub(crate) struct Writer {
     client: Client,
     catalog: Arc<Catalog>,
-    fence: Arc<Fence>,
-    throttle: Throttle,
+    pub fence: Arc<Fence>,
     /// Shared by the writes that have been sent and not yet answered.
     sending: RwLock<()>,
     pub ledger: Ledger,
-    pub window: Window,
+    pub pace: Pace,
     pub recent: Arc<Recent>,
 }
 
@@ -43,10 +41,9 @@ impl Writer {
             client,
             catalog,
             fence,
-            throttle: Throttle::new(limit),
             sending: RwLock::new(()),
             ledger: Ledger::default(),
-            window: Window::new(Instant::now()),
+            pace: Pace::new(limit),
             recent: Arc::default(),
         }
     }
@@ -73,7 +70,7 @@ impl Writer {
     pub async fn announce(&self, event: &Event, serial: u64) -> bool {
         let call = self.catalog.event(event, serial);
         for attempt in 0..EVENT_TRIES {
-            self.wait_for_turn().await;
+            self.pace.wait_for_turn().await;
             let Err(failure) = self.client.post_unread(&call.path, call.encoded_body(), GRACE * 10).await else {
                 return true;
             };
@@ -89,11 +86,11 @@ impl Writer {
         false
     }
 
-    async fn wait_for_turn(&self) {
-        self.throttle.wait().await;
-        let resumption = self.window.paused_until();
-        if resumption > Instant::now() {
-            sleep_until(resumption).await;
+    /// An object that is to be copied to a worker, at the version that the decision saw.
+    pub async fn original(&self, target: &Target) -> Option<Value> {
+        match self.recent.text_of(target) {
+            Some(text) => parse_object(&text).ok(),
+            None => self.read_input(target, false).await.ok(),
         }
     }
 
@@ -167,7 +164,7 @@ impl Writer {
         if matches!(name, "" | "." | "..") || name.contains(['/', '%']) {
             return Ok(None);
         }
-        self.wait_for_turn().await;
+        self.pace.wait_for_turn().await;
         match self.client.get(&(self.catalog.resource(kind).object_path(namespace, name) + query)).await {
             Ok(reply) => Ok(Some(parse_object(&reply).map_err(|_| Outcome::Busy)?)
                 .filter(|object| self.catalog.is_watched(kind, object))),
@@ -190,28 +187,11 @@ impl Writer {
     }
 
     async fn write(&self, call: &Call, target: &Target) -> Result<(Bytes, Value), Box<Outcome>> {
-        self.wait_for_turn().await;
+        self.pace.wait_for_turn().await;
         let _sending = self.sending.read().await;
-        let (method, content_type, options) = match call.method {
-            Method::Create => (http::Method::POST, "application/json", ""),
-            Method::MergePatch => (http::Method::PATCH, "application/merge-patch+json", ""),
-            Method::Apply => (http::Method::PATCH, "application/apply-patch+yaml", "&force=true"),
-            Method::Delete => (http::Method::DELETE, "application/json", ""),
-        };
-        let (body, now) = (call.encoded_body(), Instant::now());
+        let (now, kind) = (Instant::now(), call.reply.unwrap_or(target.kind));
         let time = self.fence.time_for_write(now).ok_or(Outcome::Busy)?;
-        let path = format!(
-            "{}?timeout={}ms&fieldManager={}&fieldValidation=Ignore{options}",
-            call.path,
-            time.as_millis(),
-            call.manager
-        );
-        let kind = call.reply.unwrap_or(target.kind);
-        let sent = self.client.send(method, &path, content_type, body, time + GRACE).await;
-        match &sent {
-            Ok(_) => self.window.succeeded(now, Instant::now()),
-            Err(failure) => self.window.failed(failure, now, Instant::now()),
-        }
+        let sent = send(&self.client, &self.pace, call, time, "").await;
         let skim =
             |reply: Bytes| self.catalog.skim(kind, &reply).map(|object| (reply, object)).map_err(Failure::malformed);
         sent.and_then(skim).inspect(|(_, object)| self.ledger.landed(kind, call, now, object)).map_err(|failure| {
@@ -224,6 +204,31 @@ impl Writer {
             outcome.into()
         })
     }
+}
+
+/// Gives the API server this much `time` for the write, and lets its pace learn from how that went.
+pub(crate) async fn send(
+    client: &Client,
+    pace: &Pace,
+    call: &Call,
+    time: Duration,
+    options: &str,
+) -> Result<Bytes, Failure> {
+    let (method, content_type, force) = match call.method {
+        Method::Create => (http::Method::POST, "application/json", ""),
+        Method::MergePatch => (http::Method::PATCH, "application/merge-patch+json", ""),
+        Method::JsonPatch => (http::Method::PATCH, "application/json-patch+json", ""),
+        Method::Apply => (http::Method::PATCH, "application/apply-patch+yaml", "&force=true"),
+        Method::Delete => (http::Method::DELETE, "application/json", ""),
+    };
+    let (began, Call { path, manager, .. }, milliseconds) = (Instant::now(), call, time.as_millis());
+    let path = format!("{path}?timeout={milliseconds}ms&fieldManager={manager}&fieldValidation=Ignore{force}{options}");
+    let sent = client.send(method, &path, content_type, call.encoded_body(), time + GRACE).await;
+    match &sent {
+        Ok(_) => pace.window.succeeded(began, Instant::now()),
+        Err(failure) => pace.window.failed(failure, began, Instant::now()),
+    }
+    sent
 }
 
 /// Only an answer in the 400s, or no connection at all, proves that nothing was written.

@@ -18,7 +18,7 @@ mod reconfigure;
 mod rest;
 pub mod standalone;
 mod trust;
-pub mod unsupported;
+pub mod unused;
 mod webhooks;
 
 pub use aggregation::{METRICS_SERVICE, VISIBILITY_SERVICE, api_services, service_hosts};

@@ -50,6 +50,9 @@ pub(crate) fn for_admitting(config: &Configuration) -> Vec<Value> {
     // What queues have consumed is kept in ConfigMaps, whose names follow those of the queues.
     let usage_rules = vec![rule("", &["configmaps"], &["create", "list", "patch", "watch"])];
     objects.extend(serving::granted(config, "kuota-usage-role", Some(&config.namespace), usage_rules));
+    // The kubeconfigs of workers, whose names are the administrator's choice.
+    let kubeconfig_rules = vec![rule("", &["secrets"], READ)];
+    objects.extend(serving::granted(config, "kuota-kubeconfigs-role", Some(&config.namespace), kubeconfig_rules));
     objects
 }
 
@@ -98,7 +101,13 @@ fn manager_rules(config: &Configuration) -> Vec<Value> {
     }
     rules.extend(queued_kind_rules());
     rules.extend(provisioning_rules());
-    rules.extend(config.integrations.external_frameworks.iter().map(external_framework_rule));
+    rules.extend([
+        rule(GROUP, &["multikueueclusters", "multikueueconfigs"], READ),
+        rule(GROUP, &["multikueueclusters/status"], &["patch"]),
+    ]);
+    let (queued, sent) = (&config.integrations.external_frameworks, &config.multi_kueue.external_frameworks);
+    rules.extend(queued.iter().chain(sent).map(|framework| external_framework_rule(framework, "", READ)));
+    rules.extend(sent.iter().map(|framework| external_framework_rule(framework, "/status", &["patch"])));
     rules
 }
 
@@ -124,9 +133,9 @@ fn queued_kind_rules() -> Vec<Value> {
         rules.push(rule(kind.group, &[kind.plural], &["delete", "get", "list", "patch", "watch"]));
         rules.push(finalizers(kind));
     }
-    // To let a stopped job's template be edited again, and to say why a pod is stopped.
-    let locking = kuota_jobs::kinds().iter().filter(|kind| kind.template_lock().is_some()).map(|kind| kind.identity());
-    for kind in locking.chain([&pods::IDENTITY]) {
+    // To pass on the status from a worker, to let a stopped Job's template be edited, and to say why a pod is stopped.
+    let sent = kuota_jobs::kinds().iter().filter(|kind| kind.delegation().is_some()).map(|kind| kind.identity());
+    for kind in sent.chain([&pods::IDENTITY]) {
         rules.push(rule(kind.group, &[&format!("{}/status", kind.plural)], &["patch"]));
     }
     for kind in sets::kinds().iter().map(|kind| kind.identity()) {
@@ -140,11 +149,11 @@ fn queued_kind_rules() -> Vec<Value> {
 
 /// A kind's plural is not known before its CRD exists, so the rule covers its group. Kubernetes' own groups are too
 /// wide for that, and their plurals are regular.
-fn external_framework_rule(framework: &ExternalFramework) -> Value {
+fn external_framework_rule(framework: &ExternalFramework, subresource: &str, verbs: &[&str]) -> Value {
     let group = framework.api_version.split_once('/').map_or("", |(group, _)| group);
     let is_built_in = !group.contains('.') || group.ends_with(".k8s.io");
     let resource = if is_built_in { format!("{}s", framework.kind.to_lowercase()) } else { "*".to_owned() };
-    rule(group, &[&resource], READ)
+    rule(group, &[&(resource + subresource)], verbs)
 }
 
 /// `kueue-batch-admin-role` and `kueue-batch-user-role`, and the editor and viewer roles that they gather.

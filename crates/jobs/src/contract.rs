@@ -3,6 +3,7 @@
 use kuota_api::validation::FieldError;
 use serde_json::Value;
 
+use crate::dispatch::Delegation;
 use crate::elastic::{Elasticity, OwnCluster};
 use crate::queueing::Queueing;
 use crate::{Placement, json, placement, pod_set};
@@ -122,6 +123,32 @@ pub trait JobKind: Send + Sync {
     /// Template labels that a Workload's pod set leaves out.
     fn omitted_labels(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// How the kind is kept from running in a manager cluster. `None` if it cannot be sent to a worker.
+    fn delegation(&self) -> Option<Delegation> {
+        None
+    }
+
+    /// Takes out of a job's copy what only holds in the cluster that it comes from.
+    fn prepare_copy(&self, _copy: &mut Value) {}
+
+    /// The JSON pointers of the fields that follow the job to its worker while it runs, with their values.
+    fn live_fields(&self, _job: &Value) -> Vec<(String, Value)> {
+        Vec::new()
+    }
+
+    /// Turns the status of a copy into one that the original can have. `own` is null in a first run.
+    fn fit_status(&self, _status: &mut Value, _own: &Value) {}
+
+    /// A merge patch of the status, after which the job is not active.
+    fn idle_status(&self) -> Value {
+        Value::Null
+    }
+
+    /// Whether the operator runs further pods for the job after it has been deleted.
+    fn cleans_up(&self, _job: &Value) -> bool {
+        false
     }
 
     /// The kind's own edits of a new job that is queued.

@@ -37,7 +37,7 @@ pub struct OwnCluster<'a> {
 
 fn asks_for_slices(kind: &dyn JobKind, job: &Value) -> bool {
     let queueing = Queueing::of(job);
-    queueing.elastic && queueing.prebuilt_workload.is_none() && kind.elasticity().is_some()
+    queueing.elastic && (queueing.prebuilt_workload.is_none() || queueing.is_copy) && kind.elasticity().is_some()
 }
 
 /// Whether the job is resized by slices. One that runs without the gate could grow unchecked, so it is not.

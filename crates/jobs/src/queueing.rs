@@ -20,6 +20,8 @@ pub struct Queueing<'a> {
     pub stopping: bool,
     /// The job asks to be resized while it runs. See [`is_sliced`](crate::elastic::is_sliced).
     pub elastic: bool,
+    /// A manager cluster has sent it here, and makes its Workloads.
+    pub is_copy: bool,
 }
 
 impl<'a> Queueing<'a> {
@@ -35,6 +37,7 @@ impl<'a> Queueing<'a> {
             admission_gated_by: annotation(keys::annotation::ADMISSION_GATED_BY),
             stopping: annotation(keys::annotation::STOPPING) == Some("true"),
             elastic: annotation(keys::annotation::ELASTIC_JOB) == Some("true"),
+            is_copy: label(keys::label::MULTIKUEUE_ORIGIN).is_some(),
         }
     }
 

@@ -11,7 +11,7 @@ use kuota_engine::{Name, Timestamp, Uid};
 pub(crate) use self::lanes::Lane;
 use self::lanes::{LANES, Lanes};
 use crate::record::{Kind, Version};
-use crate::{Action, Event, Outcome, Target};
+use crate::{Action, Event, Outcome, Place, Target};
 
 /// Stale objects are looked at in this order, so that what one look changes is seen by the later ones.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +25,9 @@ pub(crate) enum Key {
     /// By namespace and name.
     Crew(Name, Name),
     CrewPod(Uid),
+    Worker(Name),
+    /// An object in every worker. Its requests are lined up by worker, and only its wake-up is filed here.
+    Abroad(Place),
     Named(Kind, Name, Name),
 }
 
@@ -75,7 +78,7 @@ impl Plan {
 
 /// Only objects with something under way have one.
 #[derive(Debug, Default, PartialEq)]
-struct Errand {
+struct Chore {
     lane: Option<Lane>,
     wake: Option<Timestamp>,
     in_flight: bool,
@@ -95,7 +98,7 @@ pub(crate) struct Agenda {
     /// Off while this replica follows, as everything is looked at when it takes the lead.
     pub enabled: bool,
     stale: BTreeSet<Key>,
-    errands: BTreeMap<Key, Errand>,
+    chores: BTreeMap<Key, Chore>,
     lanes: Lanes,
     timers: BTreeSet<(Timestamp, Key)>,
 }
@@ -132,17 +135,22 @@ impl Agenda {
     /// How many objects are in each lane.
     pub fn waiting(&self) -> [(&'static str, usize); LANES.len()] {
         let mut counts = ["follow", "admit", "enter", "summarise", "report"].map(|lane| (lane, 0));
-        self.errands.values().filter_map(|errand| errand.lane).for_each(|lane| counts[lane as usize].1 += 1);
+        self.chores.values().filter_map(|chore| chore.lane).for_each(|lane| counts[lane as usize].1 += 1);
         counts
     }
 
+    /// Whether the wake-up that was last filed for the object has come.
+    pub fn is_due(&self, key: &Key, now: Timestamp) -> bool {
+        self.chores.get(key).and_then(|chore| chore.wake).is_some_and(|at| at <= now)
+    }
+
     pub fn is_in_flight(&self, key: &Key) -> bool {
-        self.errands.get(key).is_some_and(|errand| errand.in_flight)
+        self.chores.get(key).is_some_and(|chore| chore.in_flight)
     }
 
     /// Until when `step` must wait because it has just failed.
     pub fn held_until(&self, key: &Key, step: &Step, now: Timestamp) -> Option<Timestamp> {
-        let setback = self.errands.get(key)?.setback.as_ref()?;
+        let setback = self.chores.get(key)?.setback.as_ref()?;
         let Failure { action, version, .. } = setback.failure;
         let repeats = action == discriminant(&step.action) && version == step.target.version;
         Some(setback.until).filter(|until| repeats && *until > now)
@@ -154,54 +162,54 @@ impl Agenda {
         let in_flight = self.is_in_flight(key);
         let lane = plan.step.as_ref().map(|step| step.lane).filter(|_| held.is_none() && !in_flight);
         let wake = plan.wake.into_iter().chain(held).min();
-        let mut errand = self.errands.remove(key).unwrap_or_default();
-        if let Some(lane) = lane.filter(|lane| errand.lane != Some(*lane)) {
+        let mut chore = self.chores.remove(key).unwrap_or_default();
+        if let Some(lane) = lane.filter(|lane| chore.lane != Some(*lane)) {
             self.lanes.push(lane, flow, key.clone());
         }
-        if errand.wake != wake {
-            if let Some(old) = errand.wake {
+        if chore.wake != wake {
+            if let Some(old) = chore.wake {
                 self.timers.remove(&(old, key.clone()));
             }
             self.timers.extend(wake.map(|at| (at, key.clone())));
         }
-        (errand.lane, errand.wake) = (lane, wake);
+        (chore.lane, chore.wake) = (lane, wake);
         if plan.step.is_none() && wake.is_none() && !in_flight {
-            errand.setback = None;
+            chore.setback = None;
         }
-        if errand != Errand::default() {
-            self.errands.insert(key.clone(), errand);
+        if chore != Chore::default() {
+            self.chores.insert(key.clone(), chore);
         }
     }
 
     /// The next object to be served, which leaves its lane, and its flow.
     pub fn pop(&mut self, admits: impl Fn(&Name) -> bool) -> Option<(Key, Name)> {
         self.lanes.pop(admits, |key, lane| {
-            self.errands.get_mut(key).is_some_and(|errand| errand.lane.take_if(|current| *current == lane).is_some())
+            self.chores.get_mut(key).is_some_and(|chore| chore.lane.take_if(|current| *current == lane).is_some())
         })
     }
 
     pub fn set_in_flight(&mut self, key: &Key, in_flight: bool) {
-        self.errands.entry(key.clone()).or_default().in_flight = in_flight;
+        self.chores.entry(key.clone()).or_default().in_flight = in_flight;
     }
 
     pub fn succeeded(&mut self, key: &Key) {
-        if let Some(errand) = self.errands.get_mut(key) {
-            errand.setback = None;
+        if let Some(chore) = self.chores.get_mut(key) {
+            chore.setback = None;
         }
     }
 
     /// Backs off from the step that failed. Returns how many in a row have failed in this way, and when the wait ends.
     pub fn failed(&mut self, key: &Key, failure: Failure, now: Timestamp) -> (u32, Timestamp) {
-        let errand = self.errands.entry(key.clone()).or_default();
-        let alike = errand.setback.as_ref().filter(|setback| setback.failure.outcome == failure.outcome);
+        let chore = self.chores.entry(key.clone()).or_default();
+        let alike = chore.setback.as_ref().filter(|setback| setback.failure.outcome == failure.outcome);
         let streak = alike.map_or(0, |setback| setback.streak).saturating_add(1);
         let until = now.plus(doubled(FIRST_RETRY, streak, failure.longest_wait));
-        errand.setback = Some(Box::new(Setback { failure, until, streak }));
+        chore.setback = Some(Box::new(Setback { failure, until, streak }));
         (streak, until)
     }
 }
 
-const FIRST_RETRY: Duration = Duration::from_millis(200);
+pub(crate) const FIRST_RETRY: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Failure {

@@ -77,7 +77,7 @@ impl Lifecycle {
             Key::Job(uid) => self.job_step_sent(*uid, &step),
             Key::Pod(uid) => self.pod_step_sent(*uid, &step),
             Key::CrewPod(uid) => self.crew_pod_step_sent(*uid),
-            Key::Group(_) | Key::Crew(..) | Key::Named(..) => {}
+            Key::Group(_) | Key::Crew(..) | Key::Worker(_) | Key::Abroad(_) | Key::Named(..) => {}
         }
         self.flights.issued += 1;
         let ticket = Ticket(self.flights.issued);
@@ -94,7 +94,7 @@ impl Lifecycle {
             }
             Key::Job(uid) => self.jobs.get(*uid).map(|entry| (&entry.stored.meta, &entry.stored.queue)),
             Key::Pod(uid) => self.pods.get(*uid).map(|entry| (&entry.stored.meta, &entry.stored.job.queue)),
-            Key::Group(_) | Key::Crew(..) | Key::CrewPod(_) | Key::Named(..) => None,
+            Key::Group(_) | Key::Crew(..) | Key::CrewPod(_) | Key::Worker(_) | Key::Abroad(_) | Key::Named(..) => None,
         }?;
         Some(self.store.local_queues.get(&meta.namespace, queue.as_ref()?)?.cluster_queue.clone())
     }
@@ -123,8 +123,9 @@ impl Lifecycle {
             Key::Pod(uid) => self.pod_step_resolved(*uid, &step, &outcome),
             Key::CrewPod(uid) => self.crew_pod_step_resolved(*uid, &step, &outcome),
             Key::Named(..) if retry_at.is_none() => self.queues.note_write(&key, self.now),
-            Key::Group(_) | Key::Crew(..) | Key::Named(..) => {}
+            Key::Group(_) | Key::Crew(..) | Key::Worker(_) | Key::Abroad(_) | Key::Named(..) => {}
         }
+        self.mirror_resolved(&step, &outcome);
         match outcome {
             Outcome::Done(Some(record)) => self.take_in_reply(record),
             Outcome::Compared { workload, job, .. } => {
@@ -171,7 +172,7 @@ fn longest_wait(step: &Step, outcome: &Outcome) -> Option<Duration> {
         Outcome::Done(Some(record))
             if record.meta.uid == step.target.uid
                 && record.meta.version == step.target.version
-                && !matches!(step.action, Action::RestoreJob { .. }) =>
+                && !matches!(step.action, Action::RestoreJob { .. } | Action::MirrorStatus { .. }) =>
         {
             Some(LONGEST_WAIT_AFTER_REFUSAL)
         }

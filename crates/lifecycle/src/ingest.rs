@@ -198,6 +198,8 @@ impl Lifecycle {
                 self.replace_provisioning_request(&meta, body!(Body::ProvisioningRequest(request) => *request));
             }
             Kind::PodTemplate => self.replace_pod_template(&meta, body!(Body::PodTemplate(origin) => origin)),
+            Kind::WorkerList => self.replace_worker_list(&meta, body!(Body::WorkerList(names) => names)),
+            Kind::Worker => self.replace_worker(&meta, body!(Body::Worker(cluster) => *cluster)),
             Kind::ClusterQueue => self.replace_cluster_queue(&meta, body!(Body::ClusterQueue(queue) => *queue)),
             Kind::LocalQueue => self.replace_local_queue(&meta, body!(Body::LocalQueue(queue) => *queue)),
             Kind::Cohort => self.replace_cohort(&meta, body!(Body::Cohort(cohort) => *cohort)),

@@ -14,6 +14,8 @@ impl Kind {
         Self::DeviceClass,
         Self::DeviceSlice,
         Self::Logbook,
+        Self::WorkerList,
+        Self::Worker,
     ];
 
     pub fn is_on_demand(self) -> bool {
@@ -32,6 +34,9 @@ impl Lifecycle {
                 self.store.devices.wants(kind, &self.settings)
             }
             Kind::Logbook => self.wants_logbooks(),
+            Kind::WorkerList => self.wants_worker_lists(),
+            // Each gets its status before any check names it. Yet nothing else waits for them to be listed.
+            Kind::Worker => true,
             _ => false,
         }
     }
@@ -41,6 +46,7 @@ impl Lifecycle {
         match kind {
             Kind::Node | Kind::Pod => self.knowledge_of_nodes_changed(),
             Kind::Logbook => self.knowledge_of_logbooks_changed(None),
+            Kind::WorkerList | Kind::Worker => self.review_fleet(),
             _ => {}
         }
     }

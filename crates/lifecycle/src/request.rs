@@ -51,7 +51,7 @@ pub enum Action {
     SetPolicyStatus(Box<PolicyStatus>),
     /// Creates the target if it has no version.
     StoreLogbook(Box<Logbook>),
-    /// Sets an AdmissionCheck's Active condition, beside an array of its `others`.
+    /// Sets the Active condition of an AdmissionCheck or a MultiKueueCluster, beside an array of its `others`.
     SetCheckActive {
         condition: Condition,
         others: Option<Verbatim>,
@@ -123,6 +123,14 @@ pub enum Action {
     /// Takes the job to [`Phase::Stopping`](crate::record::Phase::Stopping), which always changes it.
     SuspendJob,
     ClearStartTime,
+    /// Gives a job or a pod the status that it has in its worker. One that `follows_another` run there is fitted to
+    /// what the API server will not let the status take back.
+    MirrorStatus {
+        status: Verbatim,
+        follows_another: bool,
+    },
+    /// Takes out of the status of a job or a pod what says that it runs in a worker.
+    ForgetRun,
     /// Takes the job to [`Phase::Suspended`](crate::record::Phase::Suspended), with the pod templates and counts of
     /// this Workload if there is one. If that changes nothing, nothing is written.
     RestoreJob {
@@ -185,6 +193,7 @@ pub struct Start {
     pub workload: Name,
     /// For a slice. Its pods get this name, and a gate.
     pub first_slice: Option<Name>,
+    pub venue: Venue,
     pub local_queue: Name,
     pub cluster_queue: Name,
     pub pod_sets: Vec<PodSetStart>,
@@ -192,6 +201,15 @@ pub struct Start {
     pub check_updates: Vec<(Name, Verbatim)>,
     /// Stands in for the job, which then need not be read.
     pub outline: Option<Verbatim>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Venue {
+    Here,
+    /// Here, on behalf of a manager cluster.
+    Hosted,
+    /// In a worker, so its templates are left as they are.
+    Abroad,
 }
 
 /// What a pod set's admission and flavors give it.

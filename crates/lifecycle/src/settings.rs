@@ -28,6 +28,7 @@ pub struct Settings {
     pub keep_finished_for: Option<Duration>,
     pub keep_deactivated_for: Option<Duration>,
     pub metrics: MetricSettings,
+    pub fleet: FleetSettings,
 }
 
 impl Settings {
@@ -36,6 +37,35 @@ impl Settings {
         self.excluded_resource_prefixes.iter().any(|prefix| resource.starts_with(prefix))
             || self.transformations.get(resource).is_some_and(|rule| rule.replaces_input)
     }
+}
+
+/// For MultiKueue.
+#[derive(Clone, Debug, Default)]
+pub struct FleetSettings {
+    pub dispatcher: Dispatcher,
+    /// How long a worker may be out of reach before its jobs are queued again.
+    pub lost_after: Duration,
+    /// How long a copy of nothing is left in a worker. `None` for ever.
+    pub collect_after: Option<Duration>,
+    /// The group and kind of each external framework whose jobs are sent.
+    pub external_kinds: Vec<(Name, Name)>,
+}
+
+impl FleetSettings {
+    pub(crate) fn sends_external(&self, api_version: &str, kind: &Name) -> bool {
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        self.external_kinds.iter().any(|(own_group, own_kind)| own_group == group && own_kind == kind)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dispatcher {
+    #[default]
+    AllAtOnce,
+    /// So many more workers in each round.
+    Incremental { step: u32 },
+    /// Another controller nominates.
+    External,
 }
 
 #[derive(Clone, Debug, Default)]

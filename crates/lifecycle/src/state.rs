@@ -8,6 +8,7 @@ use crate::agenda::{Agenda, Key, Plan};
 use crate::crews::Crews;
 use crate::dispatch::Flights;
 use crate::event::Outbox;
+use crate::fleet::Fleet;
 use crate::ingest::Stream;
 use crate::jobs::Jobs;
 use crate::measures::Books;
@@ -39,6 +40,7 @@ pub struct Lifecycle {
     pub(crate) queues: Queues,
     pub(crate) policies: Policies,
     pub(crate) provisions: Provisions,
+    pub(crate) fleet: Fleet,
     pub(crate) streams: BTreeMap<Kind, Stream>,
     pub(crate) agenda: Agenda,
     pub(crate) flights: Flights,
@@ -55,6 +57,8 @@ pub struct NamespaceFacts {
     /// Every known namespace, and whether its jobs are managed.
     pub managed: BTreeMap<Name, bool>,
     pub with_default_queue: BTreeSet<Name>,
+    /// By namespace, the LocalQueues whose jobs are sent to workers.
+    pub dispatching_queues: BTreeMap<Name, BTreeSet<Name>>,
 }
 
 impl Lifecycle {
@@ -72,6 +76,7 @@ impl Lifecycle {
             queues: Queues::default(),
             policies: Policies::default(),
             provisions: Provisions::default(),
+            fleet: Fleet::default(),
             streams: BTreeMap::new(),
             agenda: Agenda::default(),
             flights: Flights::default(),
@@ -98,6 +103,7 @@ impl Lifecycle {
         self.pods.keys().for_each(|key| self.agenda.mark(key));
         self.mark_all_crews();
         self.mark_all_logbooks();
+        self.review_fleet();
         let queues = [Kind::ClusterQueue, Kind::LocalQueue, Kind::Cohort];
         for kind in [Kind::Topology, Kind::Flavor, Kind::Check, Kind::Policy].into_iter().chain(queues) {
             for meta in self.store.table(kind).into_iter().flat_map(|table| table.metas()) {
@@ -173,7 +179,12 @@ impl Lifecycle {
         }
         let managed = |labels| self.settings.managed_namespaces.matches(labels);
         let defaults = self.store.local_queues.iter().filter(|queue| queue.meta.name == DEFAULT_QUEUE);
+        let mut dispatching_queues = BTreeMap::<Name, BTreeSet<Name>>::new();
+        for queue in self.store.local_queues.iter().filter(|queue| self.is_dispatching(&queue.cluster_queue)) {
+            dispatching_queues.entry(queue.meta.namespace.clone()).or_default().insert(queue.meta.name.clone());
+        }
         Some(NamespaceFacts {
+            dispatching_queues,
             managed: self
                 .store
                 .namespaces
@@ -214,8 +225,10 @@ impl Lifecycle {
     fn refresh_some(&mut self, most: usize) {
         for _ in 0..most {
             let Some(key) = self.agenda.pop_stale() else { return };
+            let mut wake = None;
             match &key {
                 Key::Workload(uid) => {
+                    self.keep_consignment(*uid);
                     self.review_placement(*uid);
                     self.place_workload(*uid);
                     self.keep_dealings(*uid);
@@ -230,9 +243,12 @@ impl Lifecycle {
                 Key::Named(Kind::LocalQueue, namespace, name) => self.keep_usage_history(namespace, name),
                 Key::Named(Kind::Logbook, _, name) => self.review_logbook(name),
                 Key::Crew(namespace, name) => self.review_crew(&(namespace.clone(), name.clone())),
-                Key::Pod(_) | Key::CrewPod(_) | Key::Named(..) => {}
+                Key::Pod(uid) => self.mark_pod_abroad(*uid),
+                Key::Worker(name) => self.review_worker(name),
+                Key::Abroad(place) => wake = self.review_abroad(place),
+                Key::CrewPod(_) | Key::Named(..) => {}
             }
-            let plan = self.plan(&key);
+            let plan = self.plan(&key).waking_by(wake);
             let flow = plan.step.as_ref().and_then(|_| self.flow_of(&key)).unwrap_or_default();
             self.agenda.file(&key, &plan, flow, self.now);
         }
@@ -247,6 +263,8 @@ impl Lifecycle {
             Key::Pod(uid) => self.pods.get(*uid).map(|entry| self.plan_pod(entry)),
             Key::Crew(namespace, name) => self.plan_crew(&(namespace.clone(), name.clone())),
             Key::CrewPod(uid) => self.crews.get(*uid).and_then(|pod| self.plan_crew_pod(pod)),
+            Key::Worker(name) => self.plan_worker(name),
+            Key::Abroad(_) => None,
             Key::Named(Kind::Logbook, _, name) => self.plan_logbook(name),
             Key::Named(kind, namespace, name) => self.plan_named(*kind, namespace, name),
         }

@@ -8,7 +8,7 @@ use kuota_engine::{Labels, Name};
 use crate::devices::Devices;
 use crate::record::{
     Check, ClusterQueue, Cohort, Flavor, Kind, LimitRange, LocalQueue, Logbook, Meta, Node, Origin, PriorityClass,
-    ProvisioningConfig, ProvisioningRequest, QueuePolicy, Resources, Stored,
+    ProvisioningConfig, ProvisioningRequest, QueuePolicy, Resources, Stored, WorkerCluster,
 };
 
 #[derive(Debug, Default)]
@@ -26,6 +26,8 @@ pub(crate) struct Store {
     pub provisioning_configs: Table<ProvisioningConfig>,
     pub provisioning_requests: Table<ProvisioningRequest>,
     pub pod_templates: Table<Origin>,
+    pub worker_lists: Table<Vec<Name>>,
+    pub workers: Table<WorkerCluster>,
     pub cluster_queues: Table<ClusterQueue>,
     pub local_queues: Table<LocalQueue>,
     pub cohorts: Table<Cohort>,
@@ -52,6 +54,8 @@ impl Store {
             Kind::ProvisioningConfig => &self.provisioning_configs,
             Kind::ProvisioningRequest => &self.provisioning_requests,
             Kind::PodTemplate => &self.pod_templates,
+            Kind::WorkerList => &self.worker_lists,
+            Kind::Worker => &self.workers,
             Kind::ClusterQueue => &self.cluster_queues,
             Kind::LocalQueue => &self.local_queues,
             Kind::Cohort => &self.cohorts,

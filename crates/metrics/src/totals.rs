@@ -13,6 +13,8 @@ enum Scope {
     /// Those of each ClusterQueue, and in a twin those of each LocalQueue.
     Twinned,
     Cohorts,
+    /// Those of each ClusterQueue, under a prefix of their own.
+    Fleet,
 }
 
 struct Total {
@@ -74,12 +76,17 @@ const TOTALS: &[Total] = totals! {
         "From all of a workload's pods being ready to its eviction.";
     "workload_eviction_latency_seconds", Histogram, Plain, Release,
         "From a workload's eviction until it has given its quota back.";
+    "workloads_dispatched_total", Counter, Fleet, Offer,
+        "Copies of Workloads that were made in a worker cluster.";
+    "workloads_admitted_total", Counter, Fleet, Delivery,
+        "Admissions of jobs that run in a worker cluster.";
 };
 
 pub(crate) fn write(page: &mut Page, census: &Census) {
     for total in TOTALS {
         match total.scope {
             Scope::Cohorts => total.write(page, census, "kueue_", |it| matches!(it, Subject::Cohort(_))),
+            Scope::Fleet => total.write(page, census, "multikueue_", |it| matches!(it, Subject::ClusterQueue(_))),
             _ => total.write(page, census, "kueue_", |it| matches!(it, Subject::Cluster | Subject::ClusterQueue(_))),
         }
         if total.scope == Scope::Twinned {
@@ -118,6 +125,7 @@ fn measure_labels(measure: &Measure) -> Vec<Label<'_>> {
     match measure {
         Measure::Attempt { admitted } => vec![("result", if *admitted { "success" } else { "inadmissible" })],
         Measure::Replacement => Vec::new(),
+        Measure::Offer { worker } | Measure::Delivery { worker } => vec![("cluster", worker)],
         Measure::Creation { job_kind } => vec![("job_kind", job_kind)],
         Measure::Reservation { class }
         | Measure::Admission { class }

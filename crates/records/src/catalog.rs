@@ -19,6 +19,10 @@ pub struct Catalog {
     namespace: String,
     pub(crate) manages_unlabelled_jobs: bool,
     pub(crate) label_keys_to_copy: Vec<String>,
+    /// The external frameworks whose jobs are sent to workers.
+    sent_frameworks: Vec<ExternalFramework>,
+    pub(crate) origin: String,
+    pub(crate) has_external_dispatcher: bool,
     pub(crate) counter_resources: Vec<String>,
     /// Keyed anew for each process, so that nobody can craft two pod templates with one digest.
     pub(crate) hasher: RandomState,
@@ -41,7 +45,7 @@ pub struct Resource {
     pub plural: String,
     /// It is a CRD that the cluster may lack.
     pub is_optional: bool,
-    /// It is an external framework, of whose objects only the metadata is read.
+    /// It is an external framework whose objects are never written, and of which only the metadata is read.
     pub is_external: bool,
     pub label_selector: Option<&'static str>,
     /// The only namespace that is looked at. Empty for all.
@@ -51,10 +55,20 @@ pub struct Resource {
 impl Catalog {
     pub fn new(config: &Configuration) -> Self {
         let own = kuota_jobs::enabled(config).map(Role::Suspendable).chain(pods::enabled(config).then_some(Role::Pod));
-        let external =
-            config.integrations.external_frameworks.iter().map(|kind| Role::External(kind.clone(), OnceLock::new()));
+        let (queued, fleet) = (&config.integrations.external_frameworks, &config.multi_kueue);
+        let built_in: Vec<_> = own.chain(sets::enabled(config).map(Role::Set)).collect();
+        let is_built_in = |kind: &ExternalFramework| {
+            let mut identities = built_in.iter().filter_map(Role::identity);
+            identities.any(|own| (own.group, own.kind) == (group_of(&kind.api_version), &kind.kind))
+        };
+        let only_sent = fleet.external_frameworks.iter().filter(|kind| !queued.contains(kind) && !is_built_in(kind));
+        let external: Vec<_> =
+            queued.iter().chain(only_sent).map(|kind| Role::External(kind.clone(), OnceLock::new())).collect();
         Self {
-            roles: own.chain(sets::enabled(config).map(Role::Set)).chain(external).collect(),
+            roles: built_in.into_iter().chain(external).collect(),
+            sent_frameworks: fleet.external_frameworks.clone(),
+            origin: fleet.origin.clone(),
+            has_external_dispatcher: !fleet.is_all_at_once() && !fleet.is_incremental(),
             namespace: config.namespace.clone(),
             manages_unlabelled_jobs: config.manage_jobs_without_queue_name,
             label_keys_to_copy: config.integrations.label_keys_to_copy.clone(),
@@ -98,6 +112,8 @@ impl Catalog {
                 return Resource { is_optional: true, ..served };
             }
             Kind::PodTemplate => ("v1", "PodTemplate", "podtemplates"),
+            Kind::WorkerList => (API_VERSION, "MultiKueueConfig", "multikueueconfigs"),
+            Kind::Worker => (API_VERSION, "MultiKueueCluster", "multikueueclusters"),
             Kind::ClusterQueue => (API_VERSION, "ClusterQueue", "clusterqueues"),
             Kind::LocalQueue => (API_VERSION, "LocalQueue", "localqueues"),
             Kind::Cohort => (API_VERSION, "Cohort", "cohorts"),
@@ -113,9 +129,21 @@ impl Catalog {
             }
             Kind::Node => ("v1", "Node", "nodes"),
             Kind::Pod => ("v1", "Pod", "pods"),
-            Kind::Job(kind) => return self.role(kind).resource(),
+            Kind::Job(index) => {
+                let resource = self.role(index).resource();
+                return Resource { is_external: resource.is_external && !self.is_sent(kind), ..resource };
+            }
         };
         Resource::always_served(api_version, kind, plural)
+    }
+
+    /// Whether jobs of this kind can be sent to a worker.
+    pub fn is_sent(&self, kind: Kind) -> bool {
+        match self.role_of(kind) {
+            Some(Role::Suspendable(kind)) => kind.delegation().is_some(),
+            Some(Role::External(kind, _)) => self.sent_frameworks.contains(kind),
+            role => role.is_some(),
+        }
     }
 
     pub(crate) fn roles(&self) -> impl Iterator<Item = (JobKind, &Role)> {
@@ -141,7 +169,7 @@ impl Catalog {
     }
 }
 
-fn group_of(api_version: &str) -> &str {
+pub(crate) fn group_of(api_version: &str) -> &str {
     api_version.rsplit_once('/').map_or("", |(group, _)| group)
 }
 

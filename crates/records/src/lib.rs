@@ -2,6 +2,7 @@
 
 mod catalog;
 mod devices;
+mod fleet;
 mod json;
 mod logbook;
 mod placement;

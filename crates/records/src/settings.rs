@@ -1,11 +1,14 @@
 //! The Configuration, as the lifecycle takes it.
 
 use kuota_api::config::{
-    Configuration, PreemptionStrategy, QuotaCheckStrategy, RequeuingTimestamp, TransformationStrategy,
+    Configuration, MultiKueue, PreemptionStrategy, QuotaCheckStrategy, RequeuingTimestamp, TransformationStrategy,
 };
 use kuota_engine::{FairSharingStrategy, Name, Policy};
-use kuota_lifecycle::{MetricSettings, PodsReadySettings, Settings, Transformation, UsageHistorySettings};
+use kuota_lifecycle::{
+    Dispatcher, FleetSettings, MetricSettings, PodsReadySettings, Settings, Transformation, UsageHistorySettings,
+};
 
+use crate::catalog::group_of;
 use crate::read::label_selector;
 
 pub fn settings(config: &Configuration) -> Settings {
@@ -53,9 +56,24 @@ pub fn settings(config: &Configuration) -> Settings {
         device_prices: crate::devices::prices(config),
         keep_finished_for: config.workload_retention.after_finished,
         keep_deactivated_for: config.workload_retention.after_deactivated_by_kueue,
+        fleet: fleet_settings(&config.multi_kueue),
         metrics: MetricSettings {
             cluster_queue_resources: config.metrics.enable_cluster_queue_resources,
             local_queues: config.metrics.local_queues.as_ref().map(label_selector),
         },
+    }
+}
+
+fn fleet_settings(config: &MultiKueue) -> FleetSettings {
+    let external = config.external_frameworks.iter();
+    FleetSettings {
+        dispatcher: match () {
+            () if config.is_all_at_once() => Dispatcher::AllAtOnce,
+            () if config.is_incremental() => Dispatcher::Incremental { step: config.incremental_step_size },
+            () => Dispatcher::External,
+        },
+        lost_after: config.worker_lost_timeout,
+        collect_after: Some(config.gc_interval).filter(|interval| !interval.is_zero()),
+        external_kinds: external.map(|it| (group_of(&it.api_version).into(), it.kind.as_str().into())).collect(),
     }
 }

@@ -14,6 +14,11 @@ pub trait ClusterView: Send + Sync {
     /// Whether the namespace has a LocalQueue named `default`.
     fn has_default_queue(&self, namespace: &str) -> bool;
 
+    /// Whether the jobs of this LocalQueue are sent to worker clusters.
+    fn is_dispatching(&self, _namespace: &str, _queue: &str) -> bool {
+        false
+    }
+
     /// Whether `managedJobsNamespaceSelector` selects the namespace.
     fn manages_namespace<'a>(&'a self, namespace: &'a str) -> ViewFuture<'a, bool>;
 

@@ -24,6 +24,9 @@ controllerManager:
     podAnnotations: {}
     podLabels: {}
     env: []
+    # With extraVolumes, for the kubeconfigs of MultiKueue workers that are given by path.
+    extraVolumeMounts: []
+  extraVolumes: []
   # The default prefers a different node for each replica.
   affinity: {}
   nodeSelector: {}

@@ -47,6 +47,16 @@ pub struct AccessProvider {
 }
 
 impl MultiKueue {
+    /// Whether every worker is offered a workload at once.
+    pub fn is_all_at_once(&self) -> bool {
+        self.dispatcher_name == ALL_AT_ONCE
+    }
+
+    /// Whether workers are offered a workload in rounds. If neither, another controller nominates them.
+    pub fn is_incremental(&self) -> bool {
+        self.dispatcher_name == INCREMENTAL
+    }
+
     pub(super) fn read(section: &Section<'_>, version: Version) -> Self {
         let dispatcher_name = section.get("dispatcherName").text().unwrap_or_else(|| ALL_AT_ONCE.to_owned());
         let incremental = version.only(Version::V1Beta2, section, "incrementalDispatcherConfig");

@@ -4,8 +4,8 @@ use kuota_api::config::{Configuration, kueue_resource};
 
 use super::Cluster;
 use super::plan::Settings;
+use crate::Error;
 use crate::rest::Rest;
-use crate::{Error, unsupported};
 
 pub struct Configured {
     pub config: Configuration,
@@ -31,10 +31,6 @@ pub async fn configured(client: kube::Client) -> Result<Option<Configured>, Erro
                 .map_err(|error| Error::Declined(format!("the Kueue resource is invalid: {error}")))?;
             configured = Some(Configured { config: settings.config, unsupported: Vec::new() });
         }
-    }
-    if let Some(configured) = configured.as_mut().filter(|_| !found.is_kuota()) {
-        let keys = unsupported::settings(&configured.config).into_iter();
-        configured.unsupported.extend(keys.map(|key| format!("the setting {key}")));
     }
     Ok(configured)
 }

@@ -1,6 +1,5 @@
 //! What `kuota install` would write, and what it has to say first.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use kuota_api::config::{Configuration, Loader};
@@ -8,12 +7,10 @@ use kuota_api::validation::names;
 use serde_json::Value;
 
 use super::found::{DEFAULT_NAMESPACE, Found};
-use super::release::is_finished;
-use super::{Cluster, full_name, some_of, successor};
+use super::{Cluster, successor};
 use crate::installation::CONFIG_KEY;
 use crate::json::{items, name, remove_keys, text};
-use crate::unsupported::{self, FEATURES};
-use crate::{DEFAULT_CONFIGURATION, Error, Installation, UNCHOSEN_IMAGE};
+use crate::{DEFAULT_CONFIGURATION, Error, Installation, UNCHOSEN_IMAGE, unused};
 
 /// What is left out stays as the cluster has it, or takes its default in a new one.
 #[derive(Debug, Default)]
@@ -39,29 +36,7 @@ impl Cluster {
     /// Only reads.
     pub async fn plan(&self, request: &Request) -> Result<Plan, Error> {
         check_namespace(request.namespace.as_deref())?;
-        let mut plan = Plan::new(request, self.survey(request.namespace.as_deref()).await?)?;
-        if plan.found.has_api && !plan.found.is_kuota() {
-            plan.unsupported.extend(self.features_in_use().await?);
-        }
-        Ok(plan)
-    }
-
-    async fn features_in_use(&self) -> Result<Vec<String>, Error> {
-        let mut users = vec![Vec::new(); FEATURES.len()];
-        for plural in FEATURES.iter().map(|feature| feature.plural).collect::<BTreeSet<_>>() {
-            let note = |object: &Value| {
-                for (feature, users) in FEATURES.iter().zip(&mut users) {
-                    if feature.plural == plural && (feature.is_used_by)(object) && !is_finished(object) {
-                        users.push(full_name(object));
-                    }
-                }
-            };
-            self.rest.for_each(&format!("/apis/kueue.x-k8s.io/v1beta2/{plural}"), note).await?;
-        }
-        let in_use = FEATURES.iter().zip(users).filter(|(_, users)| !users.is_empty());
-        Ok(in_use
-            .map(|(it, users)| format!("{}, in {} {}: {}", it.name, it.plural, some_of(&users), it.effect))
-            .collect())
+        Plan::new(request, self.survey(request.namespace.as_deref()).await?)
     }
 }
 
@@ -81,9 +56,7 @@ impl Plan {
         let (mut unsupported, mut notes) = remarks(&found);
         unsupported.extend(settings.refused_gates);
         if !found.is_kuota() {
-            let keys = unsupported::settings(&settings.config).into_iter();
-            unsupported.extend(keys.map(|key| format!("the setting {key}: it would have no effect")));
-            let keys = unsupported::harmless_settings(&settings.config).into_iter();
+            let keys = unused::settings(&settings.config).into_iter();
             notes
                 .extend(keys.map(|key| format!("The setting {key} has no effect in Kuota, which no job will notice.")));
         }

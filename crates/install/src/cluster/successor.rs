@@ -21,6 +21,8 @@ const PLACEMENT: [&str; 8] = [
     "tolerations",
     "topologySpreadConstraints",
 ];
+/// Those of Kueue's manifests and of Kuota's.
+const USUAL_VOLUMES: [&str; 4] = ["cert", "manager-config", "metrics-certs", "visibility"];
 /// Kuota takes Kueue's flags for logs as well as its own.
 pub(super) const LOG_FLAGS: [&str; 4] = ["log-level", "zap-devel", "zap-encoder", "zap-log-level"];
 /// Where a Service, the PodDisruptionBudget and the Deployment's default affinity select the controller's pods.
@@ -76,6 +78,20 @@ pub(super) fn inherit_placement(deployment: &mut Value, found: &Found, config: &
     if !config.internal_cert_management.enable {
         inherit_certificates(pod, found);
     }
+    inherit_volumes(pod, found);
+}
+
+/// An administrator's own mounts stay, since a worker's kubeconfig may be in one.
+fn inherit_volumes(pod: &mut Value, found: &Found) {
+    let own = items(&pod["containers"][0]["volumeMounts"]).to_vec();
+    let is_added = |old: &&Value| {
+        !USUAL_VOLUMES.contains(&text(&old["name"])) && own.iter().all(|own| own["mountPath"] != old["mountPath"])
+    };
+    let added: Vec<_> = items(&found.container()["volumeMounts"]).iter().filter(is_added).collect();
+    let volumes =
+        items(&found.pod()["volumes"]).iter().filter(|it| added.iter().any(|mount| mount["name"] == it["name"]));
+    pod["volumes"] = items(&pod["volumes"]).iter().chain(volumes).cloned().collect();
+    pod["containers"][0]["volumeMounts"] = own.iter().chain(added).cloned().collect();
 }
 
 fn inherit_container(container: &mut Value, found: &Found) {

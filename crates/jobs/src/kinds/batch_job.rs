@@ -2,8 +2,9 @@
 
 use kuota_api::keys;
 use kuota_api::validation::FieldError;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::dispatch::Delegation;
 use crate::elastic::Elasticity;
 use crate::json::{self, annotation, count, items, text};
 use crate::queueing::positive;
@@ -96,6 +97,45 @@ impl JobKind for BatchJob {
 
     fn omitted_labels(&self) -> &'static [&'static str] {
         &CONTROLLER_LABELS[..3]
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        Some(Delegation::in_spec("kubernetes.io/job-controller"))
+    }
+
+    fn prepare_copy(&self, copy: &mut Value) {
+        if copy["spec"]["manualSelector"] != true {
+            json::remove(copy, &["spec", "selector"]);
+            CONTROLLER_LABELS
+                .iter()
+                .for_each(|key| json::remove(copy, &["spec", "template", "metadata", "labels", key]));
+        }
+    }
+
+    fn live_fields(&self, job: &Value) -> Vec<(String, Value)> {
+        let fields = ["parallelism"].into_iter().chain(is_indexed(job).then_some("completions"));
+        let fields = fields.filter(|_| Queueing::of(job).elastic);
+        fields.map(|field| (format!("/spec/{field}"), job["spec"][field].clone())).collect()
+    }
+
+    /// The API server lets a Job take back neither a verdict, nor a count of ended pods, nor its start.
+    fn fit_status(&self, status: &mut Value, own: &Value) {
+        if let Some(Value::Array(conditions)) = status.get_mut("conditions") {
+            let has_ended = conditions.iter().any(|it| matches!(text(&it["type"]), "Complete" | "Failed"));
+            conditions.retain(|it| has_ended || !matches!(text(&it["type"]), "SuccessCriteriaMet" | "FailureTarget"));
+        }
+        for field in ["succeeded", "failed"] {
+            if count(&own[field]) > count(&status[field]) {
+                json::set(status, &[field], own[field].clone());
+            }
+        }
+        if !own["startTime"].is_null() {
+            json::set(status, &["startTime"], own["startTime"].clone());
+        }
+    }
+
+    fn idle_status(&self) -> Value {
+        json!({"active": null, "ready": null, "terminating": null, "uncountedTerminatedPods": null})
     }
 
     fn validate(&self, job: &Value, old: Option<&Value>) -> Vec<FieldError> {

@@ -4,6 +4,7 @@ use kuota_api::validation::FieldError;
 use serde_json::Value;
 
 use super::batch_job::{self, COMPLETION_INDEX};
+use crate::dispatch::Delegation;
 use crate::json::{count, items, text};
 use crate::{Finished, Identity, JobKind, PodSetSource, Reclaimable, topology};
 
@@ -38,6 +39,10 @@ impl JobKind for JobSet {
 
     fn reclaimable_pods(&self, job: &Value) -> Vec<Reclaimable> {
         succeeded_pods(replicated_jobs(job), statuses(job))
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        Some(Delegation::in_spec("jobset.sigs.k8s.io/jobset-controller"))
     }
 
     fn validate(&self, job: &Value, _old: Option<&Value>) -> Vec<FieldError> {

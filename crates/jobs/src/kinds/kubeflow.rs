@@ -4,6 +4,7 @@ use kuota_api::keys;
 use kuota_api::validation::FieldError;
 use serde_json::Value;
 
+use crate::dispatch::Delegation;
 use crate::json::{self, count, entries};
 use crate::{Finished, Identity, JobKind, PodSetSource, pod_set, topology};
 
@@ -58,6 +59,12 @@ const fn identity(
 impl JobKind for Kubeflow {
     fn identity(&self) -> &'static Identity {
         self.identity
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        let operator =
+            if self.identity.kind == "MPIJob" { "kubeflow.org/mpi-operator" } else { "kubeflow.org/training-operator" };
+        Some(Delegation { holder: &["spec", "runPolicy"], operator, expires: true })
     }
 
     fn pod_set_sources(&self, job: &Value) -> Vec<PodSetSource> {

@@ -5,7 +5,9 @@ use kuota_api::validation::FieldError;
 use serde_json::Value;
 
 use super::parent::check_same_shape;
-use super::{MAX_GROUPS, Parent, SetKind, add_labels, is_marked, join, owned_by_set, queue_labels, replicas};
+use super::{
+    MAX_GROUPS, Parent, SetKind, add_labels, is_marked, join, naming_uid, owned_by_set, queue_labels, replicas,
+};
 use crate::json::{self, annotation, label, text};
 use crate::{Identity, PodSetSource, Priority, pods, topology, workload_name};
 
@@ -51,6 +53,10 @@ impl SetKind for LeaderWorkerSet {
 
     fn is_on_hold(&self, _: &Value) -> bool {
         false
+    }
+
+    fn live_fields(&self, set: &Value) -> Vec<(String, Value)> {
+        vec![("/spec/replicas".to_owned(), replicas(set).into())]
     }
 
     fn pod_sets(&self, set: &Value) -> Result<Vec<Value>, FieldError> {
@@ -160,5 +166,5 @@ fn groups(set: &Value) -> i32 {
 }
 
 fn group_name(set: &Value, index: u32) -> String {
-    workload_name(&IDENTITY, &format!("{}-{index}", text(&set["metadata"]["name"])), text(&set["metadata"]["uid"]))
+    workload_name(&IDENTITY, &format!("{}-{index}", text(&set["metadata"]["name"])), naming_uid(set))
 }

@@ -39,6 +39,11 @@ pub trait SetKind: Send + Sync {
     /// Whether the set wants no pods for now, but keeps its Workload.
     fn is_on_hold(&self, set: &Value) -> bool;
 
+    /// See [`JobKind::live_fields`](crate::JobKind::live_fields).
+    fn live_fields(&self, _set: &Value) -> Vec<(String, Value)> {
+        Vec::new()
+    }
+
     /// The pod sets of each of its groups.
     fn pod_sets(&self, set: &Value) -> Result<Vec<Value>, FieldError>;
 
@@ -70,6 +75,12 @@ pub fn enabled(config: &Configuration) -> impl Iterator<Item = &'static dyn SetK
 /// Whether a pod or a pod template is gated on behalf of this kind.
 fn is_marked(identity: &Identity, template: &Value) -> bool {
     annotation(template, keys::annotation::POD_SUSPENDING_PARENT) == Some(identity.framework)
+}
+
+/// The UID that the names of its Workloads are made from, which for a copy is that of the original.
+fn naming_uid(set: &Value) -> &str {
+    let original = annotation(set, keys::annotation::MULTIKUEUE_ORIGIN_UID).filter(|_| Queueing::of(set).is_copy);
+    original.unwrap_or(text(&set["metadata"]["uid"]))
 }
 
 /// A set owns its Workloads without controlling them, since their pods are owners too.

@@ -5,7 +5,7 @@ use kuota_api::validation::FieldError;
 use serde_json::Value;
 
 use super::parent::check_same_shape;
-use super::{Parent, SetKind, TEMPLATE, is_marked, join, owned_by_set, replicas};
+use super::{Parent, SetKind, TEMPLATE, is_marked, join, naming_uid, owned_by_set, replicas};
 use crate::json::{self, items, text};
 use crate::{Identity, PodSetSource, Priority, pods, topology, workload_name};
 
@@ -90,5 +90,5 @@ fn check(set: &Value, old: Option<&Value>, errors: &mut Vec<FieldError>) {
 }
 
 fn group_name(set: &Value) -> String {
-    workload_name(&IDENTITY, text(&set["metadata"]["name"]), text(&set["metadata"]["uid"]))
+    workload_name(&IDENTITY, text(&set["metadata"]["name"]), naming_uid(set))
 }

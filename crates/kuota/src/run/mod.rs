@@ -7,7 +7,6 @@ mod lines;
 mod owners;
 mod ports;
 mod standalone;
-mod unused_settings;
 mod view;
 mod vitals;
 
@@ -79,7 +78,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         if follows_resource { kuota_controller::stored_setup(&access, &file).await? } else { Setup::of_file(&file) };
     let config = first.config.clone();
     dial.set(first.log_level);
-    unused_settings::warn_of(&config);
+    warn_of_unused(&config);
 
     let view = Arc::new(View::default());
     let (mut servers, mut upkeep) = (Servers::default(), JoinSet::new());
@@ -137,7 +136,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let adopt = |setup: &Setup| {
         dial.set(setup.log_level);
         if *in_force.borrow() != setup.config {
-            unused_settings::warn_of(&setup.config);
+            warn_of_unused(&setup.config);
             hooks.reconfigure(&setup.config);
             in_force.send_replace(setup.config.clone());
         }
@@ -176,4 +175,10 @@ fn cancel_on_signal(trigger: CancellationToken) -> anyhow::Result<()> {
         }
     });
     Ok(())
+}
+
+fn warn_of_unused(config: &Configuration) {
+    for setting in kuota_install::unused::settings(config) {
+        tracing::warn!(setting, "this release does not act on a setting of the Configuration");
+    }
 }

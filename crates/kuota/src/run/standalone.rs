@@ -108,12 +108,15 @@ impl Exposure {
 
 /// Lets the ServiceAccount read each external framework that an edit of the `Kueue` resource adds.
 pub async fn keep_rights(admin: kube::Config, mut in_force: watch::Receiver<Configuration>) {
-    let mut granted = in_force.borrow().integrations.external_frameworks.clone();
+    let frameworks = |it: &Configuration| {
+        [&it.integrations.external_frameworks, &it.multi_kueue.external_frameworks].map(Vec::clone)
+    };
+    let mut granted = frameworks(&in_force.borrow());
     loop {
-        let differs = |config: &Configuration| config.integrations.external_frameworks != granted;
+        let differs = |config: &Configuration| frameworks(config) != granted;
         let Ok(config) = in_force.wait_for(differs).await.map(|config| config.clone()) else { return };
         match grant(admin.clone(), &config).await {
-            Ok(()) => granted = config.integrations.external_frameworks,
+            Ok(()) => granted = frameworks(&config),
             Err(error) => {
                 tracing::warn!(%error, "cannot grant the rights to read an external framework");
                 sleep(RETRY_PAUSE).await;

@@ -45,6 +45,10 @@ impl ClusterView for View {
         self.facts.has_default_queue(namespace)
     }
 
+    fn is_dispatching(&self, namespace: &str, queue: &str) -> bool {
+        self.facts.is_dispatching(namespace, queue)
+    }
+
     fn manages_namespace<'a>(&'a self, namespace: &'a str) -> ViewFuture<'a, bool> {
         Box::pin(async move { Ok(self.facts.manages_namespace(namespace).await?) })
     }

@@ -192,9 +192,9 @@ impl Lifecycle {
             && !self.agenda.is_in_flight(&Key::Job(job.stored.meta.uid))
     }
 
-    /// Whether it is at rest, and its pods are gone too.
+    /// Whether it is at rest, and its pods are gone too, here or in its worker.
     pub(crate) fn has_wound_down(&self, job: &JobEntry) -> bool {
-        self.is_at_rest(job) && !job.stored.has_active_pods
+        self.is_at_rest(job) && !job.stored.has_active_pods && !self.is_still_abroad(job)
     }
 
     pub(crate) fn job_step_sent(&mut self, uid: Uid, step: &Step) {

@@ -73,7 +73,7 @@ impl Lifecycle {
             None if self.pods.get(owner.uid).is_some_and(|pod| pod.group_key() != Some(owner.uid)) => Bond::Unowned,
             None => Bond::Unseen(owner),
             Some(job) if job.stored.ending.is_some() => Bond::Ended(job),
-            Some(job) if job.stored.meta.deleting => Bond::Gone,
+            Some(job) if job.stored.meta.deleting && !job.stored.cleans_up => Bond::Gone,
             Some(job) if !self.is_own(entry, job) => Bond::Surplus(job),
             Some(job) if self.is_managed(&job.stored) == Some(false) && !entry.has_quota() => Bond::Unmanaged,
             Some(job) => Bond::Paired(job),
@@ -123,7 +123,7 @@ impl Lifecycle {
         let wants = |job: &&JobEntry| {
             self.is_managed(&job.stored) == Some(true) && !job.stored.meta.deleting && self.workload_of(job).is_none()
         };
-        jobs.find(wants).filter(|_| workload.is_adoptable())
+        jobs.find(wants).filter(|_| workload.is_adoptable()).or_else(|| self.heir_of(workload))
     }
 
     pub(crate) fn likeness(&self, entry: &WorkloadEntry, job: &JobEntry) -> Likeness {

@@ -8,10 +8,12 @@ use kuota_engine::{Name, Timestamp, Uid};
 use super::entries::Notice;
 use super::{JobEntry, Likeness};
 use crate::agenda::{Lane, Plan};
-use crate::record::{Admission, CheckState, ConditionType, Kind, Phase, PodSetAdmission, Stored, Workload};
+use crate::record::{
+    Admission, CheckState, ConditionType, Kind, ManagedBy, Phase, PodSetAdmission, Stored, Workload, WorkloadStatus,
+};
 use crate::wording::{duration_text, listed};
 use crate::workloads::{WorkloadEntry, evicted};
-use crate::{Action, Event, Lifecycle, PodSetStart, Severity, Start, Target};
+use crate::{Action, Event, Lifecycle, PodSetStart, Severity, Start, Target, Venue};
 
 /// A class created just before the job may reach us just after it.
 const NOTICE_DELAY: Duration = Duration::from_secs(1);
@@ -28,6 +30,13 @@ pub(crate) struct Stop<'a> {
 
 impl Lifecycle {
     pub(crate) fn plan_job(&self, job: &JobEntry) -> Plan {
+        let plan = self.plan_start_or_stop(job);
+        let mirror = (plan.step.is_none() && job.anchor.is_none()).then(|| self.plan_mirror(job.stored.meta.uid));
+        let wake = plan.wake;
+        mirror.flatten().map_or(plan, |mirror| mirror.waking_by(wake))
+    }
+
+    fn plan_start_or_stop(&self, job: &JobEntry) -> Plan {
         let Some(entry) = self.duty(job) else { return self.plan_child(job).unwrap_or_default() };
         let stop = self.reason_to_stop(entry, job);
         let workload = entry.map(|entry| &entry.stored);
@@ -150,6 +159,8 @@ impl Lifecycle {
             entry.preemption.is_some() || workload.deactivated || status.is(ConditionType::DeactivationTarget);
         if about_to_stop
             || job.stored.on_hold
+            // Pods run wherever they are let through, so those of a worker's job stay gated here.
+            || (status.cluster.is_some() && job.anchor.is_some())
             // Pods from a start by hand name no slice, so nothing would lift their gates.
             || (job.stored.elastic.is_some() && (workload.slice.is_none() || job.stored.has_active_pods))
             || status.is(ConditionType::Finished)
@@ -164,6 +175,11 @@ impl Lifecycle {
         let start = Start {
             workload: workload.meta.name.clone(),
             first_slice: workload.slice.as_ref().map(|slice| slice.first.clone()),
+            venue: match (&status.cluster, workload.is_copy) {
+                (Some(_), _) => Venue::Abroad,
+                (None, true) => Venue::Hosted,
+                (None, false) => Venue::Here,
+            },
             local_queue: workload.queue.clone().unwrap_or_default(),
             cluster_queue: admission.queue.clone(),
             pod_sets: admission.pod_sets.iter().map(|set| self.placement(workload, set)).collect::<Option<_>>()?,
@@ -172,6 +188,9 @@ impl Lifecycle {
             check_updates,
         };
         let message = match flavors_of(admission) {
+            _ if let Some(worker) = &status.cluster => {
+                format!("Admitted by ClusterQueue {}, and sent to {worker}", admission.queue)
+            }
             flavors if flavors.is_empty() => format!("Admitted by ClusterQueue {}", admission.queue),
             flavors => format!("Admitted by ClusterQueue {} on {}", admission.queue, listed(flavors)),
         };
@@ -269,6 +288,14 @@ impl Lifecycle {
                 "ErrWorkloadCompose",
                 format!("Its Workload cannot be made or updated: {why}"),
             ));
+        }
+        let is_admitted_here = |status: &WorkloadStatus| status.is(ConditionType::Admitted) && status.cluster.is_none();
+        let is_running = job.stored.phase == Phase::Running && job.stored.managed_by == ManagedBy::MultiKueue;
+        if entry.is_some_and(|entry| {
+            is_running && is_admitted_here(&entry.stored.status) && !entry.stored.status.is(ConditionType::Evicted)
+        }) {
+            let message = "Nothing will run it: its managedBy is MultiKueue, and its queue sends no job to a worker";
+            return Some((Severity::Warning, "FailedStart", message.to_owned()));
         }
         let status = &entry.filter(|_| job.stored.phase == Phase::Suspended)?.stored.status;
         let admission = status.reservation().filter(|_| !status.is(ConditionType::Finished))?;

@@ -72,6 +72,14 @@ impl Lifecycle {
         (generation <= 1).then(|| self.note(Subject::Cluster, &Measure::Creation { job_kind }, latency))
     }
 
+    /// A copy of the Workload has been made in a worker.
+    pub(crate) fn observe_offer(&mut self, workload: Uid, worker: &Name) {
+        let admission = self.workloads.get(workload).and_then(|entry| entry.stored.status.admission.as_ref());
+        if let Some(queue) = admission.map(|admission| admission.queue.clone()) {
+            self.note(Subject::ClusterQueue(queue), &Measure::Offer { worker: worker.clone() }, Duration::ZERO);
+        }
+    }
+
     /// Call it with the next version of a pod, before that is stored.
     pub(crate) fn observe_ungating(&mut self, new: &Stored<Member>) -> Option<()> {
         let old = self.pods.get(new.meta.uid).filter(|old| old.start_sent_on.is_some())?;
@@ -100,6 +108,9 @@ impl<'a> Change<'a> {
             self.found.push((Subject::Cohort(cohort), admission.clone(), waited));
         }
         self.in_both_queues(admission, waited);
+        if let Some(worker) = status.cluster.clone() {
+            self.found.push((Subject::ClusterQueue(self.queue.clone()), Measure::Delivery { worker }, Duration::ZERO));
+        }
         if !is_fresh || !status.checks.is_empty() {
             self.in_both_queues(Measure::Checks { class }, self.moment_of(admitted).since(reserved.since));
         }

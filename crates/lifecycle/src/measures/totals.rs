@@ -59,6 +59,10 @@ pub enum Measure {
     Release { reason: Name },
     /// In the preemptor's ClusterQueue.
     Preemption { rule: Name },
+    /// A copy is made in a worker. It has no span.
+    Offer { worker: Name },
+    /// A worker has been given the job. It has no span.
+    Delivery { worker: Name },
 }
 
 /// Of an eviction. The cause is empty where the reason says it all.
@@ -73,7 +77,7 @@ impl Measure {
     pub fn bounds(&self, subject: &Subject) -> &'static [f64] {
         match (self, subject) {
             (Self::Finish { .. } | Self::Eviction { .. } | Self::FirstEviction { .. } | Self::Preemption { .. }, _)
-            | (Self::Replacement, _)
+            | (Self::Replacement | Self::Offer { .. } | Self::Delivery { .. }, _)
             | (_, Subject::Cohort(_)) => &[],
             (Self::Attempt { .. } | Self::Ungating { .. }, _) => LATENCY_BOUNDS,
             (Self::Creation { .. }, _) => CREATION_BOUNDS,

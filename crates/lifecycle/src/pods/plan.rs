@@ -37,7 +37,9 @@ impl Lifecycle {
                 .announcing([event("ExcessPodDeleted", "Deleted, as its group has no place for it")]),
             Fate::Release if pod.stored.meta.has_finalizer => step(Lane::Enter, Action::RemoveFinalizer),
             Fate::Start => self.plan_ungating(pod).unwrap_or_default(),
-            Fate::Keep | Fate::Release => self.plan_enlisting(pod).unwrap_or_default(),
+            Fate::Keep | Fate::Release => {
+                self.plan_enlisting(pod).or_else(|| self.plan_mirror(pod.stored.meta.uid)).unwrap_or_default()
+            }
         }
     }
 
@@ -107,7 +109,15 @@ impl Lifecycle {
         let owns = |uid: &Uid| workload.group_owners.as_ref().is_some_and(|owners| owners.binary_search(uid).is_ok());
         let belongs = |pod: &&PodEntry| pod.fate != Fate::Discard && group.roster.seat_of(pod) != Some(Seat::Stranger);
         let pods = self.pods.members(group).filter(|pod| !pod.stored.meta.deleting).filter(belongs);
-        pods.filter(|pod| !owns(&pod.stored.meta.uid)).map(PodEntry::target).collect()
+        // A set owns the Workloads that it makes, and has to take over those that a manager cluster has sent.
+        let set = self.anchor_of(group).filter(|set| workload.is_copy && group.set.is_some() && !owns(&set.uid));
+        set.into_iter().chain(pods.filter(|pod| !owns(&pod.stored.meta.uid)).map(PodEntry::target)).collect()
+    }
+
+    /// The pods that fill a place in the group, or keep one for their replacement.
+    pub(crate) fn seated<'a>(&'a self, group: &'a Group) -> impl Iterator<Item = Uid> {
+        let is_seated = |pod: &&PodEntry| matches!(group.roster.seat_of(pod), Some(Seat::Taken | Seat::Vacated));
+        self.pods.members(group).filter(is_seated).map(|pod| pod.stored.meta.uid)
     }
 
     /// The set that made this Workload and has since been scaled down past its group.

@@ -4,28 +4,21 @@ use kuota_engine::Name;
 
 use super::KINDS;
 use super::names::{attempt_of, next_attempt};
-use crate::agenda::{Lane, Plan};
+use crate::agenda::Plan;
 use crate::record::{CONFIG_GROUP_AND_KIND, Check, Condition, Holder, Kind, ProvisioningConfig, Stored};
-use crate::{Action, Lifecycle, Target};
+use crate::{Lifecycle, Target};
 
 const ASKS_FOR_NODES: &str = "Asks the autoscaler for nodes";
 
 impl Check {
     /// The name of its ProvisioningRequestConfig, or what is wrong with its parameters.
     pub fn config_name(&self) -> Result<&Name, String> {
-        let (group, kind) = CONFIG_GROUP_AND_KIND;
-        match self.provisioning.as_ref().and_then(|own| own.parameters.as_ref()) {
-            None => Err(format!("spec.parameters is missing; it must name a {kind}")),
-            Some(own) if own.group != group || own.kind != kind => {
-                Err(format!("spec.parameters names a {} of {}; it must name a {kind} of {group}", own.kind, own.group))
-            }
-            Some(own) => Ok(&own.name),
-        }
+        self.parameters_name(CONFIG_GROUP_AND_KIND.1)
     }
 
     /// The Active condition of a provisioning check.
     pub fn condition(&self) -> Option<&Condition> {
-        self.provisioning.as_ref()?.condition.as_ref()
+        self.served.as_ref()?.condition.as_ref()
     }
 }
 
@@ -58,14 +51,9 @@ impl Lifecycle {
             }
             _ => return None,
         };
-        let (stated, generation) = (check.condition(), check.meta.generation);
-        let condition = Condition::after(stated, reason == "Active", reason, &message, self.now, generation);
-        let condition = Condition { generation, ..condition };
-        (stated != Some(&condition)).then(|| {
-            let others = check.provisioning.as_ref().and_then(|own| own.other_conditions.clone());
-            let action = Action::SetCheckActive { condition, others };
-            Plan::step(Lane::Summarise, Target::new(Kind::Check, &check.meta), action)
-        })
+        let (own, target) = (check.served.as_deref()?, Target::new(Kind::Check, &check.meta));
+        let stated = (own.condition.as_ref(), &own.other_conditions);
+        self.plan_activity(target, check.meta.generation, stated, (reason == "Active", reason, &message))
     }
 
     /// Requests are watched only while such a check exists, so it must outlast its own.

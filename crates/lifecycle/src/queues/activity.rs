@@ -8,11 +8,11 @@ use super::{LocalQueueKey, Queues, local_queue_key};
 use crate::Lifecycle;
 use crate::agenda::Key;
 use crate::measures::Subject;
-use crate::record::{Check, CheckRule, ClusterQueue, Cohort, Flavor, Kind, LocalQueue, Meta, StopPolicy, Stored};
+use crate::record::{
+    Check, CheckRule, ClusterQueue, Cohort, Flavor, Kind, LocalQueue, MULTIKUEUE, Meta, StopPolicy, Stored,
+};
 use crate::state::DEFAULT_QUEUE;
 use crate::wording::listed;
-
-const MULTIKUEUE: &str = "kueue.x-k8s.io/multikueue";
 
 /// Why a ClusterQueue admits nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +48,9 @@ impl Lifecycle {
             return;
         }
         self.capacity_changed(Kind::ClusterQueue, name);
+        let was_dispatching = self.is_dispatching(name);
         let old = self.store.cluster_queues.replace(meta, queue.clone());
+        self.namespace_facts_changed |= was_dispatching != self.is_dispatching(name);
         self.relink_queue(name, old.as_deref(), queue.as_ref());
         // A change of quota alone is the engine's business, and leaves a long line untouched.
         let terms = |queue: &ClusterQueue| {
@@ -205,7 +207,7 @@ impl Lifecycle {
     /// Whether it has a MultiKueue check, and so leaves placement to the cluster that runs each job.
     pub(crate) fn is_dispatching(&self, queue: &Name) -> bool {
         let rules = self.store.cluster_queues.named(queue).into_iter().flat_map(|queue| &queue.checks);
-        rules.filter_map(|rule| self.store.checks.named(&rule.check)).any(|check| check.controller == MULTIKUEUE)
+        rules.filter_map(|rule| self.store.checks.named(&rule.check)).any(|check| check.dispatches())
     }
 
     pub(crate) fn mark_workloads_on(&mut self, flavor: &Name) {
@@ -227,6 +229,8 @@ impl Lifecycle {
         self.namespace_facts_changed |= meta.name == DEFAULT_QUEUE && old.is_some() != queue.is_some();
         let terms = |queue: &LocalQueue, meta: &Meta| (queue.cluster_queue.clone(), queue.stop_policy, meta.deleting);
         if old.as_ref().map(|old| terms(old, &old.meta)) != queue.as_ref().map(|new| terms(new, meta)) {
+            let mut fed = old.iter().map(|old| &old.body).chain(&queue);
+            self.namespace_facts_changed |= fed.any(|local| self.is_dispatching(&local.cluster_queue));
             old.as_ref().inspect(|old| self.queues.feeders.remove(&old.cluster_queue, &key));
             queue.as_ref().inspect(|new| self.queues.feeders.insert(new.cluster_queue.clone(), key.clone()));
             self.agenda.mark_workloads(self.workloads.in_local_queue(&key));
@@ -286,6 +290,10 @@ impl Lifecycle {
             self.review_users_of(Kind::Check, &meta.name);
             if old.iter().chain(&check).any(Check::is_provisioning) {
                 self.review_provisioning();
+            }
+            if old.iter().chain(&check).any(Check::dispatches) {
+                self.namespace_facts_changed = true;
+                self.review_fleet();
             }
         }
     }

@@ -57,7 +57,9 @@ impl Lifecycle {
             Kind::Flavor => plan_finalizer(kind, meta, self.queues.users.contains(&(kind, name.clone()))),
             Kind::Check => {
                 let in_use = self.queues.users.contains(&(kind, name.clone())) || self.has_requests_left(name);
-                plan_finalizer(kind, meta, in_use).or_else(|| self.plan_check(name))
+                plan_finalizer(kind, meta, in_use)
+                    .or_else(|| self.plan_check(name))
+                    .or_else(|| self.plan_dispatch_check(name))
             }
             Kind::Policy => self.plan_policy(name),
             Kind::Topology => plan_finalizer(kind, meta, self.flavors_on(name).next().is_some()),

@@ -2,7 +2,7 @@
 
 use kuota_engine::{Name, Shared, Timestamp, Uid};
 
-use super::{Digests, Elastic, PodSetSize, Verbatim};
+use super::{Digests, Elastic, ManagedBy, PodSetSize, Verbatim};
 
 /// A position in the caller's list of job kinds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +19,11 @@ pub struct Job {
     pub elastic: Option<Box<Elastic>>,
     /// Another controller queues it, or it needs no quota. It is known here only as a possible parent.
     pub external: bool,
+    pub managed_by: ManagedBy,
+    /// For one that may be sent to a worker: a JSON patch of the fields that follow it there while it runs.
+    pub live_spec: Option<Verbatim>,
+    /// It has been deleted, and its operator still runs pods to clean up after it.
+    pub cleans_up: bool,
     pub created_at: Timestamp,
     /// Its controller, if that is of a kind that can be queued.
     pub parent: Option<Uid>,

@@ -1,6 +1,7 @@
 //! What is kept of each object: enough to decide and to write, and never the object itself.
 
 mod devices;
+mod fleet;
 mod job;
 mod live_pod;
 mod logbook;
@@ -19,6 +20,7 @@ use std::ops::Deref;
 use kuota_engine::{Labels, Name, Uid};
 
 pub use devices::*;
+pub use fleet::*;
 pub use job::*;
 pub use live_pod::*;
 pub use logbook::*;
@@ -54,6 +56,10 @@ pub enum Kind {
     ProvisioningConfig,
     ProvisioningRequest,
     PodTemplate,
+    /// A MultiKueueConfig.
+    WorkerList,
+    /// A MultiKueueCluster.
+    Worker,
     Check,
     ClusterQueue,
     LocalQueue,
@@ -118,6 +124,8 @@ pub enum Body {
     ProvisioningConfig(Box<ProvisioningConfig>),
     ProvisioningRequest(Box<ProvisioningRequest>),
     PodTemplate(Origin),
+    WorkerList(Vec<Name>),
+    Worker(Box<WorkerCluster>),
     Check(Check),
     ClusterQueue(Box<ClusterQueue>),
     LocalQueue(Box<LocalQueue>),
@@ -155,6 +163,8 @@ impl Body {
             Self::ProvisioningConfig(_) => Kind::ProvisioningConfig,
             Self::ProvisioningRequest(_) => Kind::ProvisioningRequest,
             Self::PodTemplate(_) => Kind::PodTemplate,
+            Self::WorkerList(_) => Kind::WorkerList,
+            Self::Worker(_) => Kind::Worker,
             Self::Check(_) => Kind::Check,
             Self::ClusterQueue(_) => Kind::ClusterQueue,
             Self::LocalQueue(_) => Kind::LocalQueue,

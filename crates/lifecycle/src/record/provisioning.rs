@@ -4,26 +4,10 @@ use std::time::Duration;
 
 use kuota_engine::{Labels, Name, Timestamp, Uid};
 
-use super::{Condition, Pod, Requirements, Verbatim};
+use super::{CheckParameters, Pod, Requirements};
 
 /// What a provisioning check's `spec.parameters` must name.
 pub const CONFIG_GROUP_AND_KIND: (&str, &str) = ("kueue.x-k8s.io", "ProvisioningRequestConfig");
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ProvisioningCheck {
-    pub parameters: Option<CheckParameters>,
-    /// Its Active condition.
-    pub condition: Option<Condition>,
-    /// An array of the conditions that others have set.
-    pub other_conditions: Option<Verbatim>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CheckParameters {
-    pub group: Name,
-    pub kind: Name,
-    pub name: Name,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ProvisioningConfig {

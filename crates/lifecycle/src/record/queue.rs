@@ -2,7 +2,7 @@
 
 use kuota_engine::{Amount, CohortSpec, FlavorSpec, Labels, Name, QueueSpec, Timestamp};
 
-use super::{Condition, ProvisioningCheck, Verbatim};
+use super::{CONFIG_GROUP_AND_KIND, Condition, MULTIKUEUE, Verbatim};
 
 pub const PROVISIONING_CONTROLLER: &str = "kueue.x-k8s.io/provisioning-request";
 
@@ -41,8 +41,24 @@ pub struct Flavor {
 pub struct Check {
     pub controller: Name,
     pub active: bool,
-    /// Only for a provisioning check, whose status is Kuota's to write.
-    pub provisioning: Option<Box<ProvisioningCheck>>,
+    /// Only for a provisioning or MultiKueue check, whose status is Kuota's to write.
+    pub served: Option<Box<ServedCheck>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ServedCheck {
+    pub parameters: Option<CheckParameters>,
+    /// Its Active condition.
+    pub condition: Option<Condition>,
+    /// An array of the conditions that others have set.
+    pub other_conditions: Option<Verbatim>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CheckParameters {
+    pub group: Name,
+    pub kind: Name,
+    pub name: Name,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -109,6 +125,23 @@ impl Check {
     /// Whether it asks the autoscaler for nodes.
     pub fn is_provisioning(&self) -> bool {
         self.controller == PROVISIONING_CONTROLLER
+    }
+
+    /// Whether it sends jobs to worker clusters.
+    pub fn dispatches(&self) -> bool {
+        self.controller == MULTIKUEUE
+    }
+
+    /// The name of the object of this kind that holds its settings, or what is wrong with its parameters.
+    pub fn parameters_name(&self, kind: &str) -> Result<&Name, String> {
+        let (group, _) = CONFIG_GROUP_AND_KIND;
+        match self.served.as_ref().and_then(|own| own.parameters.as_ref()) {
+            None => Err(format!("spec.parameters is missing; it must name a {kind}")),
+            Some(own) if own.group != group || own.kind != kind => {
+                Err(format!("spec.parameters names a {} of {}; it must name a {kind} of {group}", own.kind, own.group))
+            }
+            Some(own) => Ok(&own.name),
+        }
     }
 }
 

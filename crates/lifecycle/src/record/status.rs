@@ -15,8 +15,10 @@ pub struct WorkloadStatus {
     pub evictions: Vec<EvictionCount>,
     /// What each pod set would be charged. Shown only while it waits.
     pub requests: Option<Shared<Vec<PodSetRequests>>>,
-    /// An object of the fields that an eviction clears: the choice of cluster.
-    pub placement_notes: Option<Verbatim>,
+    /// The worker that runs it.
+    pub cluster: Option<Name>,
+    /// The workers that are offered it until then. Never empty.
+    pub nominated: Option<Shared<Vec<Name>>>,
     /// The hosts of its placement that are to be replaced. Never empty.
     pub unhealthy_nodes: Option<Shared<Vec<Name>>>,
     /// Written under a manager of its own.
@@ -127,6 +129,10 @@ impl WorkloadStatus {
 
     pub fn is(&self, kind: ConditionType) -> bool {
         self.when_true(kind).is_some()
+    }
+
+    pub fn nominees(&self) -> &[Name] {
+        self.nominated.as_deref().map_or(&[], Vec::as_slice)
     }
 
     pub fn is_unhealthy(&self, host: &Name) -> bool {

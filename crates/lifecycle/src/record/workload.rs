@@ -11,6 +11,8 @@ pub struct Workload {
     /// For a pod group: the pods and the set that own it, sorted. Its owner in `ownership` is then the group.
     pub group_owners: Option<Vec<Uid>>,
     pub slice: Option<Box<Slice>>,
+    /// A manager cluster has sent it here.
+    pub is_copy: bool,
     /// The value of the `admission-gated-by` annotation.
     pub gates: Option<Name>,
     pub queue: Option<Name>,

@@ -82,6 +82,14 @@ impl Lifecycle {
         self.successor(old).filter(|new| is_reserved(&new.stored))
     }
 
+    /// The job whose slice is to be replaced by one that a manager cluster has sent, and that is nobody's yet.
+    pub(crate) fn heir_of(&self, new: &Stored<Workload>) -> Option<&JobEntry> {
+        let (slice, name) = (new.slice.as_ref().filter(|_| new.is_copy && new.is_adoptable())?, new.replaces()?);
+        let chain = self.workloads.slices.by_first.get(&(new.meta.namespace.clone(), slice.first.clone()));
+        let old = chain.filter_map(|uid| self.workloads.get(*uid)).find(|old| old.stored.meta.name == *name)?;
+        self.bond(old).job().filter(|job| job.stored.prebuilt && job.stored.elastic.is_some())
+    }
+
     /// Whether the slice waits to take the place of the one that its job runs under.
     pub(crate) fn is_next_slice(&self, entry: &WorkloadEntry, job: &JobEntry) -> bool {
         let old = job.stored.elastic.as_ref().and_then(|_| self.predecessor(&entry.stored));

@@ -10,7 +10,7 @@ use crate::record::{ClusterNote, ConditionType, Kind, Phase, PodCounts, Stored, 
 use crate::workloads::WorkloadEntry;
 use crate::{Action, Event, Lifecycle, NextSlice, Severity, Target};
 
-pub(super) fn counts_of(workload: &Workload) -> PodCounts {
+pub(crate) fn counts_of(workload: &Workload) -> PodCounts {
     workload.pod_sets.iter().map(|set| (set.size.name.clone(), set.size.count)).collect()
 }
 
@@ -59,12 +59,16 @@ impl Lifecycle {
     }
 
     /// Whether the Workload has the pod counts that its job asks for. Only an elastic job's can lack them and match.
+    /// A manager cluster sizes the slices that it sends, and their job, itself.
     pub(crate) fn is_in_step(&self, entry: &WorkloadEntry, job: &JobEntry) -> bool {
-        job.stored.elastic.is_none() || counts_of(&entry.stored) == self.wanted_counts(job)
+        job.stored.elastic.is_none() || job.stored.prebuilt || counts_of(&entry.stored) == self.wanted_counts(job)
     }
 
     /// Whether the pods that the Workload covers are ready. `None` if the job's other pods hide that.
     pub(crate) fn are_covered_pods_ready(&self, entry: &WorkloadEntry, job: &JobEntry) -> Option<bool> {
+        if let Some(reported) = self.set_readiness_abroad(entry, job) {
+            return reported;
+        }
         let Some(elastic) = &job.stored.elastic else { return Some(job.stored.pods_ready) };
         let covered = counts_of(&entry.stored);
         if entry.stored.status.is(ConditionType::Admitted) && exceeds(&self.wanted_counts(job), &covered) {
@@ -85,7 +89,10 @@ impl Lifecycle {
     pub(crate) fn needs_next_slice(&self, current: &WorkloadEntry, job: &JobEntry) -> bool {
         let mut open = self.slices_of(job).filter(|entry| !entry.stored.status.is(ConditionType::Finished));
         job.stored.elastic.is_some()
+            && !job.stored.prebuilt
             && current.stored.status.reservation().is_some()
+            // Its worker could not build on a slice that it has yet to admit.
+            && (current.stored.status.cluster.is_none() || current.stored.status.is(ConditionType::Admitted))
             && open.next().is_some()
             && open.next().is_none()
             && self.tallies(&current.stored, job).iter().any(Tally::is_outgrown)
@@ -97,7 +104,13 @@ impl Lifecycle {
 
     /// `None` unless the job's annotations are to change. They come first, since they name its next slice.
     pub(crate) fn plan_cluster_note(&self, job: &JobEntry) -> Option<Plan> {
-        let link = job.stored.elastic.as_ref()?.cluster.as_ref().filter(|_| job.stored.defect.is_none())?;
+        let link = job
+            .stored
+            .elastic
+            .as_ref()?
+            .cluster
+            .as_ref()
+            .filter(|_| job.stored.defect.is_none() && !job.stored.prebuilt)?;
         let generation = self.cluster_of(job).map(|cluster| cluster.stored.meta.generation);
         let note = ClusterNote { generation, counts: self.wanted_counts(job) };
         (link.noted.as_ref() != Some(&note)).then(|| Plan::step(Lane::Enter, job.target(), Action::NoteCluster(note)))

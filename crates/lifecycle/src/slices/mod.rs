@@ -11,5 +11,6 @@ mod resize;
 mod tally;
 
 pub(crate) use gates::crew_of_slice;
+pub(crate) use growth::counts_of;
 pub(crate) use index::SliceIndex;
 pub(crate) use resize::Shrink;

@@ -43,7 +43,7 @@ impl WorkloadEntry {
 impl Lifecycle {
     /// The counts that the slice can and should be given.
     fn new_counts(&self, entry: &WorkloadEntry, job: &JobEntry) -> Option<PodCounts> {
-        job.stored.elastic.as_ref()?;
+        job.stored.elastic.as_ref().filter(|_| !job.stored.prebuilt)?;
         let tallies = self.tallies(&entry.stored, job);
         let due: PodCounts = tallies.iter().map(|set| (set.name.clone(), set.due_count())).collect();
         // With a successor, that is what follows the job.

@@ -30,6 +30,7 @@ pub struct Case {
     /// Admissions wait for pods to become ready.
     pub is_paused: bool,
     pub provisioning: Vec<crate::Provisioning>,
+    pub dispatch: Option<crate::Dispatch>,
     /// By pod set, in words.
     pub whereabouts: BTreeMap<Name, String>,
     /// Why its latest second pass found no room.
@@ -96,6 +97,7 @@ impl Lifecycle {
             classes: self.store.workload_priority_classes.iter().map(|it| (it.body, it.meta.name.clone())).collect(),
             is_paused: self.is_paused(),
             provisioning: self.provisionings_of(workload, now),
+            dispatch: self.dispatch_of(workload),
             whereabouts: sets.filter_map(|set| Some((set.name.clone(), self.whereabouts(set)?))).collect(),
             unplaced: reserved.and_then(|it| Some(it.message.split_once(NOT_PLACED)?.1.to_owned())),
             growth: self.purpose_of(workload).filter(|_| !own.has_quota()),

@@ -126,7 +126,7 @@ impl<'a> Draft<'a> {
         let full_reason =
             if due_to_cause { format!("{}{cause}", evicted::DEACTIVATED_DUE_TO) } else { reason.to_owned() };
         self.set(ConditionType::Evicted, true, &full_reason, message);
-        (self.status.placement_notes, self.status.unhealthy_nodes) = (None, None);
+        (self.status.cluster, self.status.nominated, self.status.unhealthy_nodes) = (None, None, None);
         let now = self.now().whole_seconds();
         for check in self.status.checks.iter_mut().filter(|check| check.state != CheckState::Pending) {
             *check = CheckStatus {
@@ -216,7 +216,7 @@ impl<'a> Draft<'a> {
     }
 }
 
-fn pending_check(name: &Name, since: Timestamp) -> CheckStatus {
+pub(super) fn pending_check(name: &Name, since: Timestamp) -> CheckStatus {
     CheckStatus {
         name: name.clone(),
         state: CheckState::Pending,

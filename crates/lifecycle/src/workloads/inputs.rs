@@ -146,6 +146,9 @@ impl Lifecycle {
     ) {
         self.revision_resolved(uid, step, outcome);
         self.resize_resolved(uid, step, outcome);
+        if matches!((&step.action, outcome), (Action::SetWorkloadStatus { .. }, Outcome::Done(_))) {
+            self.note_status_written(uid);
+        }
         let Some(entry) = self.workloads.get_mut(uid) else { return };
         match (&step.action, outcome) {
             (Action::Read { .. }, Outcome::Absent) => entry.owner_is_gone = true,

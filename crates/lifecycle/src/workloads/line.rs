@@ -61,7 +61,7 @@ impl Lifecycle {
             return Err(Bar::Gated(gates.clone()));
         }
         match self.bond(entry) {
-            Bond::Unowned => {}
+            Bond::Unowned if self.heir_of(workload).is_none() => {}
             Bond::Unmanaged => return Err(Bar::Unmanaged),
             Bond::Paired(job) if self.keeps_its_place(entry, job) => {}
             Bond::Paired(job) => return Err(self.why_outgrown(entry, job).map_or(Bar::Unsettled, Bar::Outgrown)),

@@ -1,6 +1,7 @@
 //! The life of a Workload.
 
 mod case;
+mod dispatched;
 mod draft;
 mod entries;
 mod handover;

@@ -97,7 +97,8 @@ impl Lifecycle {
     /// The priority of its WorkloadPriorityClass, if that is not the one that it has.
     pub(super) fn class_priority(&self, workload: &Workload) -> Option<Priority> {
         let Some(ClassReference::Workload(name)) = &workload.priority.class else { return None };
-        let value = self.store.workload_priority_classes.named(name)?.body;
+        // The classes of its manager decide for a copy.
+        let value = self.store.workload_priority_classes.named(name).filter(|_| !workload.is_copy)?.body;
         (value != workload.priority.value).then(|| Priority { value, class: workload.priority.class.clone() })
     }
 

@@ -37,6 +37,8 @@ impl Draft<'_> {
         // Without its queue the checks are unknown, and the reservation is cancelled as soon as it is stored.
         if let Some(queue) = self.state.store.cluster_queues.named(queue) {
             self.list_checks(queue);
+            self.inherit_worker();
+            self.follow_workers();
             self.admit_if_checks_pass();
         }
         self.hurry(Lane::Admit);
@@ -70,7 +72,7 @@ impl Draft<'_> {
             return self.evict(evicted::QUOTA_EXCEEDED, "", message);
         }
         self.follow_requests();
-        if self.heed_checks() || self.heed_stop_policies() || self.heed_placement() {
+        if self.follow_workers() || self.heed_checks() || self.heed_stop_policies() || self.heed_placement() {
             return;
         }
         self.admit_if_checks_pass();
@@ -228,6 +230,7 @@ impl Draft<'_> {
     fn unreserve(&mut self, reason: &str, message: &str) {
         self.set(ConditionType::QuotaReserved, false, reason, message);
         (self.status.admission, self.status.unhealthy_nodes) = (None, None);
+        self.leave_workers();
         self.withdraw_admission();
         self.hurry(Lane::Follow);
     }

@@ -24,6 +24,9 @@ impl Draft<'_> {
         if self.status.is(ConditionType::QuotaReserved) {
             self.set(ConditionType::QuotaReserved, false, PENDING, "Its reservation named no ClusterQueue");
         }
+        if self.status.cluster.is_some() {
+            self.leave_workers();
+        }
         self.withdraw_admission();
         if !self.entry.stored.deactivated {
             self.requeue();

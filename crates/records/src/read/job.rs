@@ -3,9 +3,10 @@
 use kuota_api::validation::FieldError;
 use kuota_engine::{Name, Shared, Uid};
 use kuota_jobs::{PriorityClass, Queueing, elastic};
-use kuota_lifecycle::record::{Ending, Job, JobKind, Phase};
+use kuota_lifecycle::record::{Ending, Job, JobKind, ManagedBy, Phase};
 use serde_json::Value;
 
+use super::fleet::{live_spec, managed_by};
 use super::slice;
 use super::workload::size;
 use crate::Catalog;
@@ -43,6 +44,8 @@ impl Catalog {
                 false => Phase::Running,
             },
             external: kind.is_exempt(object),
+            managed_by: managed_by(kind.delegation(), object),
+            cleans_up: !object["metadata"]["deletionTimestamp"].is_null() && kind.cleans_up(object),
             on_hold: kind.is_on_hold(object),
             restores_when_idle: kind.places_only_at_rest(),
             has_start_time: kind.template_lock().is_some_and(|field| !object["status"][field].is_null()),
@@ -63,11 +66,14 @@ impl Catalog {
             job.defect = Some("it has no queue label".into());
             return job;
         }
-        if elastic::is_sliced(kind, object) {
-            job.elastic = Some(slice::elastic(kind, object));
-            job.workload_name = elastic::slice_name(kind, object).into();
-        } else if !job.prebuilt {
-            job.workload_name = workload_name(kind.identity(), object);
+        job.elastic = elastic::is_sliced(kind, object).then(|| slice::elastic(kind, object));
+        match job.elastic {
+            _ if job.prebuilt => {}
+            Some(_) => job.workload_name = elastic::slice_name(kind, object).into(),
+            None => job.workload_name = workload_name(kind.identity(), object),
+        }
+        if job.managed_by == ManagedBy::MultiKueue {
+            job.live_spec = live_spec(kind.live_fields(object));
         }
         if let Some(PriorityClass::Pod(name)) = kuota_jobs::priority_class(kind, object) {
             job.pod_priority_class = Some(name.into());

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use kuota_engine::{Name, Uid};
-use kuota_jobs::pods;
 use kuota_jobs::sets::SetKind;
+use kuota_jobs::{Queueing, pods};
 use kuota_lifecycle::record::{Ending, Job, JobKind, Member, Membership, Phase, Set};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::fleet::live_spec;
 use super::job::workload_name;
 use super::status::is_true;
 use crate::Catalog;
@@ -71,7 +72,8 @@ impl Catalog {
         let pod_sets = kind.pod_sets(set);
         let class = |pod_set: &Value| optional_name(&pod_set["template"]["spec"]["priorityClassName"]);
         let mut job = Job {
-            prebuilt: false,
+            prebuilt: Queueing::of(set).is_copy,
+            live_spec: live_spec(kind.live_fields(set)),
             parent: None,
             max_execution_seconds: None,
             on_hold: kind.is_on_hold(set),

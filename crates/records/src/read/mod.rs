@@ -1,6 +1,7 @@
 //! Objects into records.
 
 mod devices;
+mod fleet;
 mod job;
 mod live_pod;
 mod member;
@@ -16,18 +17,20 @@ mod workload;
 use kuota_api::keys;
 use kuota_engine::Uid;
 use kuota_jobs::Detail;
+use kuota_jobs::dispatch::Delegation;
 use kuota_lifecycle::record::{Body, Job, Kind, Meta, PriorityClass, Record, Version};
 use serde_json::Value;
 
 use crate::Catalog;
 use crate::catalog::Role;
 use crate::json::{integer, items, labels, name, text};
+pub(crate) use fleet::{RESERVATION, reservation_text};
 pub(crate) use member::TERMINATION_TARGET;
 pub(crate) use pod::pod;
 pub use provisioning::{ANSWER_TIMEOUT, request as provisioning_request};
 pub(crate) use provisioning::{OVERRIDES, STAMP};
 pub(crate) use queue::label_selector;
-pub(crate) use status::{CONDITION_TYPES, PLACEMENT_NOTES, WAITING_FOR_REPLACEMENTS};
+pub(crate) use status::{CONDITION_TYPES, WAITING_FOR_REPLACEMENTS};
 
 /// Only something other than an API server sends an object without these.
 #[derive(Debug, thiserror::Error)]
@@ -102,6 +105,8 @@ impl Catalog {
             Kind::ProvisioningConfig => Body::ProvisioningConfig(Box::new(provisioning::config(object))),
             Kind::ProvisioningRequest => Body::ProvisioningRequest(Box::new(provisioning::request(object))),
             Kind::PodTemplate => Body::PodTemplate(provisioning::origin(object)),
+            Kind::WorkerList => Body::WorkerList(items(&object["spec"]["clusters"]).iter().map(name).collect()),
+            Kind::Worker => Body::Worker(Box::new(fleet::worker(object))),
             Kind::ClusterQueue => Body::ClusterQueue(Box::new(queue::cluster_queue(object)?)),
             Kind::LocalQueue => Body::LocalQueue(Box::new(queue::local_queue(object)?)),
             Kind::Cohort => Body::Cohort(Box::new(queue::cohort(object)?)),
@@ -111,7 +116,10 @@ impl Catalog {
             Kind::Pod => Body::LivePod(live_pod::live_pod(object)?),
             Kind::Job(index) => match self.role(index) {
                 Role::Suspendable(kind) => Body::Job(Box::new(self.job(index, *kind, object))),
-                Role::External(..) => Body::Job(Box::new(Job { external: true, ..self.any_job(index, object) })),
+                Role::External(..) => {
+                    let managed_by = fleet::managed_by(self.is_sent(kind).then_some(Delegation::EXTERNAL), object);
+                    Body::Job(Box::new(Job { external: true, managed_by, ..self.any_job(index, object) }))
+                }
                 Role::Pod => Body::Member(Box::new(self.member(index, object))),
                 Role::Set(kind) => Body::Set(Box::new(self.set(index, *kind, object))),
             },

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use kuota_engine::{Name, Uid};
 use kuota_lifecycle::record::{
-    Answer, Check, CheckParameters, Holder, MergePolicy, Origin, ProvisioningCheck, ProvisioningConfig,
-    ProvisioningRequest, QueueStatus, Verdict,
+    Answer, Check, CheckParameters, Holder, MergePolicy, Origin, ProvisioningConfig, ProvisioningRequest, QueueStatus,
+    ServedCheck, Verdict,
 };
 use serde_json::Value;
 
@@ -20,14 +20,14 @@ pub(crate) const OVERRIDES: &str = "kuota.dev/workload-parameters";
 pub(super) fn check(object: &Value) -> Check {
     let (spec, status) = (&object["spec"], &object["status"]);
     let mut check =
-        Check { controller: name(&spec["controllerName"]), active: is_true(status, "Active"), provisioning: None };
-    if check.is_provisioning() {
+        Check { controller: name(&spec["controllerName"]), active: is_true(status, "Active"), served: None };
+    if check.is_provisioning() || check.dispatches() {
         let parameters = spec.get("parameters").filter(|own| own.is_object()).map(|own| {
             let [group, kind, name] = ["apiGroup", "kind", "name"].map(|field| name(&own[field]));
             CheckParameters { group, kind, name }
         });
         let QueueStatus { active: condition, other_conditions, .. } = queue_status(status);
-        check.provisioning = Some(Box::new(ProvisioningCheck { parameters, condition, other_conditions }));
+        check.served = Some(Box::new(ServedCheck { parameters, condition, other_conditions }));
     }
     check
 }

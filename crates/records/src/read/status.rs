@@ -7,9 +7,9 @@ use kuota_lifecycle::record::{
     PodSetAdmission, PodSetRequests, QueueStatus, ResourceUsage, WorkloadStatus,
 };
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::json::{count, entries, integer, items, name, text, timestamp, verbatim};
+use crate::json::{count, entries, integer, items, name, optional_name, text, timestamp, verbatim};
 use crate::placement;
 
 pub(crate) const CONDITION_TYPES: [(ConditionType, &str); 11] = [
@@ -26,7 +26,6 @@ pub(crate) const CONDITION_TYPES: [(ConditionType, &str); 11] = [
     (ConditionType::Continued, "kuota.dev/Continued"),
 ];
 pub(crate) const WAITING_FOR_REPLACEMENTS: &str = "WaitingForReplacementPods";
-pub(crate) const PLACEMENT_NOTES: [&str; 2] = ["clusterName", "nominatedClusterNames"];
 
 pub(super) fn workload_status(status: &Value) -> WorkloadStatus {
     let managed = |value: &Value| {
@@ -42,8 +41,7 @@ pub(super) fn workload_status(status: &Value) -> WorkloadStatus {
         cause: name(&counted["underlyingCause"]),
         count: count(&counted["count"]).unwrap_or(0),
     };
-    let notes = PLACEMENT_NOTES.iter().filter_map(|field| Some(((*field).to_owned(), status.get(*field)?.clone())));
-    let notes: Map<String, Value> = notes.collect();
+    let nominated: Vec<_> = items(&status["nominatedClusterNames"]).iter().map(name).collect();
     let unhealthy: Vec<_> = items(&status["unhealthyNodes"]).iter().map(|node| name(&node["name"])).collect();
     let reclaimable = |pods: &Value| Some((name(&pods["name"]), count(&pods["count"])?));
     WorkloadStatus {
@@ -55,7 +53,8 @@ pub(super) fn workload_status(status: &Value) -> WorkloadStatus {
         past_execution_seconds: integer(&status["accumulatedPastExecutionTimeSeconds"]),
         evictions: items(&status["schedulingStats"]["evictions"]).iter().map(eviction).collect(),
         requests: (!requests.is_empty()).then(|| Shared::new(requests)),
-        placement_notes: (!notes.is_empty()).then(|| verbatim(&notes.into())),
+        cluster: optional_name(&status["clusterName"]),
+        nominated: (!nominated.is_empty()).then(|| Shared::new(nominated)),
         unhealthy_nodes: (!unhealthy.is_empty()).then(|| Shared::new(unhealthy)),
         reclaimable: items(&status["reclaimablePods"]).iter().filter_map(reclaimable).collect(),
         replacement: items(&status["conditions"])

@@ -32,9 +32,6 @@ impl Catalog {
             PodSet { size, pod, group: optional_name(&request["podSetGroupName"]), arrangement: arrangement(request) }
         };
         let pod_sets = Shared::new(stored_sets.iter().map(&mut pod_set).collect());
-        let class = &spec["priorityClassRef"];
-        let reference =
-            if class["kind"] == "WorkloadPriorityClass" { ClassReference::Workload } else { ClassReference::Pod };
         let (ownership, group_owners) = match self.group_ownership(metadata) {
             Some((group, owners)) => (Ownership::Job(group), Some(owners)),
             None => (self.ownership(metadata), None),
@@ -44,12 +41,10 @@ impl Catalog {
             ownership,
             group_owners,
             slice: slice(metadata),
+            is_copy: !text(&metadata["labels"][keys::label::MULTIKUEUE_ORIGIN]).is_empty(),
             gates: optional_name(&metadata["annotations"][keys::annotation::ADMISSION_GATED_BY]),
             queue: optional_name(&spec["queueName"]),
-            priority: Priority {
-                value: integer(&spec["priority"]).unwrap_or(0),
-                class: optional_name(&class["name"]).map(reference),
-            },
+            priority: priority(spec),
             deactivated: spec["active"] == false,
             max_execution_seconds: integer(&spec["maximumExecutionTimeSeconds"]),
             pod_sets,
@@ -111,6 +106,13 @@ fn meaning(item: &Value) -> Value {
     let mut item = template::canonical(&item);
     kuota_jobs::fold_env(&mut item);
     item
+}
+
+pub(super) fn priority(spec: &Value) -> Priority {
+    let class = &spec["priorityClassRef"];
+    let reference =
+        if class["kind"] == "WorkloadPriorityClass" { ClassReference::Workload } else { ClassReference::Pod };
+    Priority { value: integer(&spec["priority"]).unwrap_or(0), class: optional_name(&class["name"]).map(reference) }
 }
 
 pub(super) fn size(pod_set: &Value) -> PodSetSize {

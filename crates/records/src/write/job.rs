@@ -7,7 +7,7 @@ use kuota_api::validation::names;
 use kuota_engine::{Name, Toleration};
 use kuota_jobs::{ComparablePodSet, JobKind, Placement, pods};
 use kuota_lifecycle::record::{Kind, Priority};
-use kuota_lifecycle::{Outcome, PodSetStart, Start, Target};
+use kuota_lifecycle::{Outcome, PodSetStart, Start, Target, Venue};
 use serde_json::{Value, json};
 
 use super::{Call, MANAGER, Method, Prepared, job_priority};
@@ -143,6 +143,10 @@ fn write_unless_refused(call: Result<Call, String>) -> Prepared {
 
 /// What the flavors, the queues and then each admission check add to one pod set.
 pub(super) fn placement(start: &Start, set: &PodSetStart) -> Result<Placement, String> {
+    let count = i32::try_from(set.count).unwrap_or(i32::MAX);
+    if start.venue == Venue::Abroad {
+        return Ok(Placement { count, ..Placement::default() });
+    }
     let mut own_labels = vec![(keys::label::POD_SET, &set.name)];
     // A queue's name may be too long for a label, and that must not keep its jobs from starting.
     let queues =
@@ -150,13 +154,16 @@ pub(super) fn placement(start: &Start, set: &PodSetStart) -> Result<Placement, S
     let fits = [names::label_value(&start.local_queue).is_ok(), names::dns_label(&start.cluster_queue).is_ok()];
     own_labels.extend(queues.into_iter().zip(fits).filter(|(_, fits)| *fits).map(|(label, _)| label));
     let mut placement = Placement {
-        count: i32::try_from(set.count).unwrap_or(i32::MAX),
+        count,
         labels: own_labels.into_iter().map(|(key, value)| (key.to_owned(), value.to_string())).collect(),
         annotations: [(keys::annotation::WORKLOAD.to_owned(), start.workload.to_string())].into(),
         node_selector: strings(&set.node_selector),
         tolerations: set.tolerations.iter().map(toleration).collect(),
         gates: Vec::from_iter(set.is_placed.then(|| keys::gate::TOPOLOGY.to_owned())),
     };
+    if start.venue == Venue::Hosted {
+        placement.labels.insert(keys::label::MULTIKUEUE_WORKER_WORKLOAD_POD.to_owned(), "true".to_owned());
+    }
     if set.implies_unconstrained {
         placement.annotations.insert(keys::annotation::POD_SET_UNCONSTRAINED_TOPOLOGY.to_owned(), "true".to_owned());
     }

@@ -2,6 +2,7 @@
 
 mod event;
 mod job;
+mod mirror;
 mod pods;
 mod provisioning;
 mod slice;
@@ -17,7 +18,7 @@ use crate::json::{from_verbatim, items, text};
 use crate::{Catalog, NoIdentity, logbook};
 
 /// The manager of every write that is not a server-side apply.
-const MANAGER: &str = "kuota";
+pub(crate) const MANAGER: &str = "kuota";
 /// The manager under which Kueue applies the conditions that only pod groups have.
 const POD_CONTROLLER: &str = "kueue-pod-controller";
 
@@ -25,6 +26,7 @@ const POD_CONTROLLER: &str = "kueue-pod-controller";
 pub enum Method {
     Create,
     MergePatch,
+    JsonPatch,
     /// A forced server-side apply.
     Apply,
     Delete,
@@ -74,6 +76,7 @@ impl Catalog {
             | Action::CreateWorkload(_)
             | Action::ResizeSlice(_)
             | Action::StartJob(_)
+            | Action::MirrorStatus { follows_another: true, .. }
             | Action::RestoreJob { workload: None } => vec![target],
             _ => Vec::new(),
         }
@@ -120,8 +123,13 @@ impl Catalog {
             Action::SetCohortShare(share) => {
                 self.patch(target, "/status", json!({"status": {"fairSharing": status::weighted_share(*share)}}))
             }
-            Action::SetWorkloadStatus { wanted, .. } => {
-                self.apply(target, keys::manager::ADMISSION, self.with_binary_counters(status::of_workload(wanted)))
+            Action::SetWorkloadStatus { stored, wanted } => {
+                let mut status = self.with_binary_counters(status::of_workload(wanted));
+                // Left out, a list that another dispatcher owns would stay, which the API forbids beside a cluster.
+                if self.has_external_dispatcher && wanted.cluster.is_some() && stored.nominated.is_some() {
+                    status["nominatedClusterNames"] = json!([]);
+                }
+                self.apply(target, keys::manager::ADMISSION, status)
             }
             Action::SetReclaimablePods(pods) => {
                 self.apply(target, keys::manager::RECLAIMABLE_PODS, status::reclaimable(pods))
@@ -163,6 +171,8 @@ impl Catalog {
             }
             Action::SuspendJob => return Ok(self.suspend_job(target)),
             Action::ClearStartTime => return Ok(self.clear_start_time(target)),
+            Action::MirrorStatus { status, .. } => self.mirror_status(target, status, &input(0)["status"]),
+            Action::ForgetRun => self.forget_run(target),
             Action::RestoreJob { .. } => return self.restore_job(target, input(0), input(1)),
         };
         Ok(Prepared::Write(call))
@@ -242,7 +252,7 @@ fn edit_patch(edit: &WorkloadEdit) -> Value {
     }
 }
 
-fn job_priority(priority: &Priority) -> kuota_jobs::Priority<'_> {
+pub(crate) fn job_priority(priority: &Priority) -> kuota_jobs::Priority<'_> {
     let class = priority.class.as_ref().map(|class| match class {
         ClassReference::Workload(name) => kuota_jobs::PriorityClass::Workload(name),
         ClassReference::Pod(name) => kuota_jobs::PriorityClass::Pod(name),

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use crate::json::{compact, from_verbatim, items, timestamp_text};
 use crate::placement;
-use crate::read::{CONDITION_TYPES, PLACEMENT_NOTES, WAITING_FOR_REPLACEMENTS};
+use crate::read::{CONDITION_TYPES, WAITING_FOR_REPLACEMENTS};
 
 /// Every field that the admission manager owns.
 pub(super) fn of_workload(status: &WorkloadStatus) -> Value {
@@ -26,7 +26,7 @@ pub(super) fn of_workload(status: &WorkloadStatus) -> Value {
         .flat_map(|sets| sets.iter())
         .map(|set| compact(json!({"name": set.name.as_str(), "resources": quantities(&set.resources)})));
     let unhealthy = status.unhealthy_nodes.iter().flat_map(|hosts| hosts.iter());
-    let mut fields = json!({
+    compact(json!({
         "conditions": status.conditions.iter().filter_map(named).collect::<Value>(),
         "admission": status.admission.as_deref().map(admission),
         "admissionChecks": status.checks.iter().map(check).collect::<Value>(),
@@ -35,11 +35,9 @@ pub(super) fn of_workload(status: &WorkloadStatus) -> Value {
         "schedulingStats": (!status.evictions.is_empty()).then(|| json!({"evictions": evictions.collect::<Value>()})),
         "resourceRequests": requests.collect::<Value>(),
         "unhealthyNodes": unhealthy.map(|host| json!({"name": host.as_str()})).collect::<Value>(),
-    });
-    if let Some(notes) = status.placement_notes.as_deref().map(from_verbatim) {
-        PLACEMENT_NOTES.into_iter().for_each(|field| fields[field] = notes[field].clone());
-    }
-    compact(fields)
+        "clusterName": status.cluster.as_deref(),
+        "nominatedClusterNames": status.nominees().iter().map(Name::as_str).collect::<Value>(),
+    }))
 }
 
 pub(super) fn reclaimable(pods: &[(Name, u32)]) -> Value {
@@ -56,7 +54,7 @@ pub(super) fn replacement(waits: &Condition) -> Value {
 pub(super) fn leftovers(applied: &Value, stored: &Value) -> Option<Value> {
     let mut patch = Map::new();
     let whole = ["admission", "requeueState", "accumulatedPastExecutionTimeSeconds", "resourceRequests"];
-    for field in whole.into_iter().chain(PLACEMENT_NOTES) {
+    for field in whole.into_iter().chain(["clusterName", "nominatedClusterNames"]) {
         if applied[field].is_null() && !is_empty(&stored[field]) {
             patch.insert(field.to_owned(), Value::Null);
         }

@@ -141,6 +141,7 @@ fn a_job_starts_from_its_outline_exactly_as_from_the_whole() {
             };
             let [workload, local_queue, cluster_queue] = ["w", "q", "cq"].map(Into::into);
             let start = Start {
+                venue: kuota_lifecycle::Venue::Here,
                 workload,
                 local_queue,
                 cluster_queue,

@@ -46,7 +46,12 @@ impl Hooks {
             }
             Ancestry::Endless(error) => Verdict::Faults(vec![error]),
             Ancestry::Independent => changed(object, |object| match kind {
-                Queued::Job(kind) => kuota_jobs::apply_defaults(kind, object, policy),
+                Queued::Job(kind) => {
+                    kuota_jobs::apply_defaults(kind, object, policy);
+                    let queue = Queueing::of(object).queue_name.filter(|_| !kind.is_exempt(object));
+                    let is_sent = queue.is_some_and(|queue| self.view.is_dispatching(namespace, queue));
+                    kind.delegation().filter(|_| is_sent).into_iter().for_each(|it| it.hand_over(object));
+                }
                 Queued::Pod => pods::apply_defaults(object, policy),
                 Queued::Parent(parent) => parent.apply_defaults(object, old_object.as_ref(), policy),
             }),

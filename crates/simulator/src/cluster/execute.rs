@@ -72,7 +72,7 @@ impl Cluster {
             }
             (Action::SetCheckActive { condition, .. }, Body::Check(check), _) => {
                 check.active = condition.holds == Some(true);
-                check.provisioning.get_or_insert_default().condition = Some(condition.clone());
+                check.served.get_or_insert_default().condition = Some(condition.clone());
             }
             (Action::HandOver(request), Body::PodTemplate(origin), _) => origin.holder = Holder::Request(request.uid),
             (Action::Provision(order), Body::Workload(workload), _) => {

@@ -3,7 +3,7 @@
 use kuota_engine::{Name, Timestamp};
 use kuota_lifecycle::record::{
     Answer, Body, Check, CheckParameters, Grant, Holder, Kind, Meta, Origin, PROVISIONING_CONTROLLER,
-    ProvisioningCheck, ProvisioningConfig, ProvisioningRequest, Record, Verdict, Workload,
+    ProvisioningConfig, ProvisioningRequest, Record, ServedCheck, Verdict, Workload,
 };
 use kuota_lifecycle::{Order, OrderedSet, Outcome};
 
@@ -24,9 +24,8 @@ impl Typed for Origin {
 impl Cluster {
     /// Creates a provisioning check and its configuration, both of this name, unless they exist.
     pub fn provision(&mut self, name: &str) {
-        let own = ProvisioningCheck { parameters: Some(CheckParameters::config(name)), ..ProvisioningCheck::default() };
-        let check =
-            Check { controller: PROVISIONING_CONTROLLER.into(), active: false, provisioning: Some(Box::new(own)) };
+        let own = ServedCheck { parameters: Some(CheckParameters::config(name)), ..ServedCheck::default() };
+        let check = Check { controller: PROVISIONING_CONTROLLER.into(), active: false, served: Some(Box::new(own)) };
         let config = ProvisioningConfig { class: "bulk".into(), ..ProvisioningConfig::default() };
         self.add(name.into(), Body::ProvisioningConfig(Box::new(config)));
         self.add(name.into(), Body::Check(check));

@@ -29,6 +29,8 @@ pub(super) fn action_name(action: &Action) -> &'static str {
         Action::CreateSlice(_) => "CreateSlice",
         Action::ResizeSlice(_) => "ResizeSlice",
         Action::NoteCluster(_) => "NoteCluster",
+        Action::MirrorStatus { .. } => "MirrorStatus",
+        Action::ForgetRun => "ForgetRun",
         Action::StartJob(_) => "StartJob",
         Action::SuspendJob => "SuspendJob",
         Action::SuspendChild => "SuspendChild",

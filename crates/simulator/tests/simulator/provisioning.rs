@@ -6,7 +6,7 @@ use kuota_lifecycle::record::ConditionType::{Admitted, Evicted};
 use kuota_lifecycle::record::Verdict::{Accepted, BookingExpired, CapacityRevoked, Failed, Provisioned};
 use kuota_lifecycle::record::{
     Body, Check, CheckRule, CheckStatus, Condition, Grant, Holder, Kind, MergePolicy, Origin, PodSet, PodSetSize,
-    ProvisioningCheck, ProvisioningConfig, ProvisioningRequest, StopPolicy, Verdict, Workload,
+    ProvisioningConfig, ProvisioningRequest, ServedCheck, StopPolicy, Verdict, Workload,
 };
 use kuota_lifecycle::{Action, Outcome, Request};
 use kuota_simulator::cluster::objects::{labels, pod};
@@ -30,8 +30,8 @@ fn asking() -> Scene {
     scene
 }
 
-fn own(check: &mut Check) -> &mut ProvisioningCheck {
-    check.provisioning.get_or_insert_default()
+fn own(check: &mut Check) -> &mut ServedCheck {
+    check.served.get_or_insert_default()
 }
 
 fn rule(check: &str) -> CheckRule {

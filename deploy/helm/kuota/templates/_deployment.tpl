@@ -39,6 +39,8 @@
 {{- include "kuota.image" (list $root $container) -}}
 {{- include "kuota.arguments" (list $root $container) -}}
 {{- include "kuota.listeners" (list $values $settings.config $container) -}}
+{{- $_ := set $container "volumeMounts" (concat $container.volumeMounts ($values.manager.extraVolumeMounts | default list)) -}}
+{{- $_ := set $pod.spec "volumes" (concat $pod.spec.volumes ($values.extraVolumes | default list)) -}}
 {{- end -}}
 
 {{- define "kuota.image" -}}

@@ -39,6 +39,7 @@ pub fn case_of(replay: &Replay, subject: &Workload) -> Case {
     let meta = Meta { uid: subject.uid, namespace: standing.namespace.clone(), ..Meta::default() };
     Case {
         provisioning: Vec::new(),
+        dispatch: None,
         whereabouts: Default::default(),
         unplaced: None,
         growth: None,

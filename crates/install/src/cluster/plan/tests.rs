@@ -5,7 +5,8 @@ use crate::installation::PART_OF;
 
 fn succeeding(product: &str, container: &Value, config: &str) -> Plan {
     let labels = json!({"app.kubernetes.io/name": "q", "control-plane": "controller-manager"});
-    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
+    let volumes: Vec<_> = items(&container["volumeMounts"]).iter().map(|it| json!({"name": it["name"]})).collect();
+    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container], "volumes": volumes}});
     let spec = json!({"selector": {"matchLabels": labels}, "template": template});
     let found = Found {
         namespace: DEFAULT_NAMESPACE.to_owned(),
@@ -56,6 +57,20 @@ fn the_container_keeps_its_environment_limits_and_log_level() {
     assert_eq!((&new["env"], &new["resources"]), (&old["env"], &old["resources"]));
     assert_eq!(items(&new["args"])[2..], ["--log-level=debug"]);
     assert_eq!(upgrade.notes, ["The flag --other is not kept."]);
+}
+
+#[test]
+fn an_administrators_own_mounts_are_kept() {
+    let mounts =
+        [("visibility", "/visibility"), ("settings", "/controller_manager_config.yaml"), ("workers", "/workers")];
+    let mounts = mounts.map(|(name, path)| json!({"name": name, "mountPath": path}));
+    for product in ["kueue", "kuota"] {
+        let plan = succeeding(product, &json!({"volumeMounts": mounts}), "");
+        let spec = &pod(&plan)["spec"];
+        for list in [&spec["volumes"], &spec["containers"][0]["volumeMounts"]] {
+            assert_eq!(items(list).iter().map(|it| &it["name"]).collect::<Vec<_>>(), ["manager-config", "workers"]);
+        }
+    }
 }
 
 #[test]

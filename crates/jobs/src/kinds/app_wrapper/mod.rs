@@ -5,6 +5,7 @@ mod components;
 use kuota_api::validation::FieldError;
 use serde_json::{Value, json};
 
+use crate::dispatch::Delegation;
 use crate::json::{self, entries, items, text};
 use crate::{Finished, Identity, JobKind, Placement, PodSetSource};
 
@@ -34,6 +35,10 @@ impl JobKind for AppWrapper {
         let is_template = |pointer: &str| job.pointer(pointer).is_some_and(|template| template["spec"].is_object());
         let lost = components::sources(job).flatten().find(|source| !is_template(&source.template))?;
         Some(FieldError::required(json::field_path(&lost.template), "a pod set's path must lead to a pod template"))
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        Some(Delegation::in_spec("workload.codeflare.dev/appwrapper-controller"))
     }
 
     fn is_active(&self, job: &Value) -> bool {

@@ -4,7 +4,8 @@ use kuota_api::template::canonical;
 use kuota_api::validation::FieldError;
 use serde_json::{Value, json};
 
-use super::{Cluster, HEAD};
+use super::{Cluster, DELEGATION, HEAD};
+use crate::dispatch::Delegation;
 use crate::elastic::{Elasticity, OwnCluster};
 use crate::json::{self, entries, text};
 use crate::{Finished, Identity, JobKind, Placement, PodSetSource, placement, topology};
@@ -59,6 +60,10 @@ impl JobKind for RayJob {
 
     fn pods_ready(&self, job: &Value) -> bool {
         job["status"]["rayClusterStatus"]["state"] == "ready"
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        Some(DELEGATION)
     }
 
     fn is_on_hold(&self, job: &Value) -> bool {

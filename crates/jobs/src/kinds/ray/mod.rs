@@ -11,12 +11,15 @@ use serde_json::{Value, json};
 pub(super) use job::RayJob;
 pub(super) use service::RayService;
 
+use crate::dispatch::Delegation;
 use crate::elastic::{self, Elasticity, OwnCluster};
 use crate::json::{self, count, items, text};
 use crate::{Finished, Identity, JobKind, PodSetSource, Queueing, topology};
 
 const HEAD: &str = "head";
 const MAX_POD_SETS: usize = 18;
+/// The time to live of a RayJob is that of its cluster.
+const DELEGATION: Delegation = Delegation { expires: false, ..Delegation::in_spec("ray.io/kuberay-operator") };
 
 pub(super) struct RayCluster;
 
@@ -54,7 +57,23 @@ impl JobKind for RayCluster {
     fn validate_queued(&self, job: &Value) -> Vec<FieldError> {
         let mut errors = Cluster::at(job, "/spec").validate(&[HEAD]);
         errors.extend(elastic::check_gates(self, job));
+        if job["spec"]["enableInTreeAutoscaling"] == true && DELEGATION.is_handed_over(job) {
+            let detail = "a cluster that is sent to a worker cannot autoscale, since its size is set here";
+            errors.push(FieldError::forbidden("spec.enableInTreeAutoscaling", detail));
+        }
         errors
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        Some(DELEGATION)
+    }
+
+    fn live_fields(&self, job: &Value) -> Vec<(String, Value)> {
+        let groups = Cluster::at(job, "/spec").groups().iter().enumerate().filter(|_| Queueing::of(job).elastic);
+        let sizes =
+            groups.flat_map(|(index, group)| ["replicas", "numOfHosts"].map(|field| (index, field, &group[field])));
+        let stated = sizes.filter(|(.., size)| !size.is_null());
+        stated.map(|(index, field, size)| (format!("/spec/workerGroupSpecs/{index}/{field}"), size.clone())).collect()
     }
 
     fn elasticity(&self) -> Option<Elasticity> {

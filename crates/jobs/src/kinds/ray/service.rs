@@ -3,7 +3,8 @@
 use kuota_api::validation::FieldError;
 use serde_json::Value;
 
-use super::{Cluster, HEAD};
+use super::{Cluster, DELEGATION, HEAD};
+use crate::dispatch::Delegation;
 use crate::elastic::{Elasticity, OwnCluster};
 use crate::{Finished, Identity, JobKind, PodSetSource, json, topology};
 
@@ -40,6 +41,18 @@ impl JobKind for RayService {
 
     fn suspend_path(&self) -> &'static [&'static str] {
         &["spec", "rayClusterConfig", "suspend"]
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        Some(DELEGATION)
+    }
+
+    fn live_fields(&self, job: &Value) -> Vec<(String, Value)> {
+        vec![("/spec/serveConfigV2".to_owned(), json::text(&job["spec"]["serveConfigV2"]).into())]
+    }
+
+    fn cleans_up(&self, job: &Value) -> bool {
+        Cluster::at(job, CLUSTER).tolerates_faults()
     }
 
     fn elasticity(&self) -> Option<Elasticity> {

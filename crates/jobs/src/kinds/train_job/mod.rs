@@ -7,6 +7,7 @@ use kuota_api::validation::FieldError;
 use serde_json::{Value, json};
 
 use super::job_set;
+use crate::dispatch::Delegation;
 use crate::json::{self, items, text};
 use crate::{Finished, Identity, JobKind, Placement, PodSetSource, REFERENT, Reclaimable, Reference, ReferentKind};
 
@@ -91,6 +92,16 @@ impl JobKind for TrainJob {
 
     fn reclaimable_pods(&self, job: &Value) -> Vec<Reclaimable> {
         job_set::succeeded_pods(&runtime::replicated_jobs(job), statuses(job))
+    }
+
+    fn delegation(&self) -> Option<Delegation> {
+        Some(Delegation::in_spec("trainer.kubeflow.org/trainjob-controller"))
+    }
+
+    fn prepare_copy(&self, copy: &mut Value) {
+        if let Some(Value::Array(patches)) = copy.pointer_mut("/spec/runtimePatches") {
+            patches.retain(|patch| patch["manager"] != MANAGER);
+        }
     }
 
     fn places_only_at_rest(&self) -> bool {

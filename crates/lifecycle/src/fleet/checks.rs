@@ -1,0 +1,143 @@
+//! The Active conditions of MultiKueueClusters and of MultiKueue checks.
+
+use kuota_engine::Name;
+
+use super::worker::Link;
+use crate::agenda::{Key, Lane, Plan};
+use crate::record::{Condition, Kind, Meta, Verbatim, WorkerCluster};
+use crate::wording::listed;
+use crate::{Action, Lifecycle, Target};
+
+impl Lifecycle {
+    /// The workers of a check, in the order of its MultiKueueConfig.
+    pub(super) fn workers_of(&self, check: &Name) -> Result<&[Name], String> {
+        let check = self.store.checks.named(check).ok_or_else(|| format!("AdmissionCheck {check} does not exist"))?;
+        let name = check.parameters_name("MultiKueueConfig")?;
+        let list = self.store.worker_lists.named(name).ok_or_else(|| format!("MultiKueueConfig {name} does not exist"));
+        Ok(&list?.body)
+    }
+
+    pub(crate) fn wants_worker_lists(&self) -> bool {
+        self.store.checks.iter().any(|check| check.dispatches()) || self.store.workers.iter().next().is_some()
+    }
+
+    pub(crate) fn replace_worker_list(&mut self, meta: &Meta, list: Option<Vec<Name>>) {
+        if self.store.worker_lists.replace(meta, list.clone()).map(|old| old.body) != list {
+            self.review_fleet();
+        }
+    }
+
+    pub(crate) fn replace_worker(&mut self, meta: &Meta, cluster: Option<WorkerCluster>) {
+        let old = self.store.workers.replace(meta, cluster);
+        // What was said of a missing one is not to be stored on this.
+        if old.is_none() {
+            self.set_link(&meta.name, Link::Connecting);
+        }
+        self.agenda.mark(Key::Worker(meta.name.clone()));
+        self.mark_dispatch_checks();
+    }
+
+    /// For a change to a check or a MultiKueueConfig, or to what is known of them.
+    pub(crate) fn review_fleet(&mut self) {
+        if !self.agenda.enabled {
+            return;
+        }
+        let listed = self.store.worker_lists.iter().flat_map(|list| &list.body);
+        for name in self.store.workers.iter().map(|cluster| &cluster.meta.name).chain(listed) {
+            self.fleet.workers.entry(name.clone()).or_default();
+        }
+        self.fleet.workers.keys().for_each(|name| self.agenda.mark(Key::Worker(name.clone())));
+        self.mark_dispatch_checks();
+        self.mark_fleet();
+    }
+
+    fn mark_dispatch_checks(&mut self) {
+        for check in self.store.checks.iter().filter(|check| check.dispatches()) {
+            self.agenda.mark(Key::cluster_scoped(Kind::Check, &check.meta.name));
+        }
+    }
+
+    /// Notes that a worker has lost its MultiKueueCluster, or has been down for too long.
+    pub(crate) fn review_worker(&mut self, name: &Name) {
+        if self.is_listed(Kind::Worker) && self.store.workers.named(name).is_none_or(|cluster| cluster.meta.deleting) {
+            if self.store.worker_lists.iter().any(|list| list.contains(name)) {
+                self.lose_link(name, "ClusterNotFound", "There is no such MultiKueueCluster");
+            } else if self.fleet.workers.remove(name).is_some() {
+                self.mark_fleet();
+            }
+        }
+        if let Some(Link::Down { since, is_lost, .. }) = self.fleet.workers.get_mut(name).map(|it| &mut it.link)
+            && !*is_lost
+            && since.plus(self.settings.fleet.lost_after) <= self.now
+        {
+            *is_lost = true;
+            self.mark_fleet();
+        }
+    }
+
+    pub(crate) fn plan_worker(&self, name: &Name) -> Option<Plan> {
+        let (holds, reason, message, wake) = match &self.fleet.workers.get(name)?.link {
+            Link::Connecting => return None,
+            Link::Up => (true, "Active", "Connected", None),
+            Link::Down { reason, message, since, is_lost } => {
+                (false, *reason, message.as_str(), (!is_lost).then(|| since.plus(self.settings.fleet.lost_after)))
+            }
+        };
+        let plan = self.store.workers.named(name).and_then(|cluster| {
+            let stated = (cluster.condition.as_ref(), &cluster.other_conditions);
+            self.plan_activity(
+                Target::new(Kind::Worker, &cluster.meta),
+                cluster.meta.generation,
+                stated,
+                (holds, reason, message),
+            )
+        });
+        Some(plan.unwrap_or_default().waking_by(wake))
+    }
+
+    pub(crate) fn plan_dispatch_check(&self, name: &Name) -> Option<Plan> {
+        let check = self.store.checks.named(name).filter(|check| check.dispatches() && self.knows_fleet())?;
+        let (holds, reason, message) = match self.workers_of(name) {
+            Err(why) => (false, "BadConfig", why),
+            Ok(workers) => {
+                let is_active = |name: &Name| {
+                    let cluster = self.store.workers.named(name)?;
+                    Some(cluster.condition.as_ref().is_some_and(|said| said.holds == Some(true)))
+                };
+                let troubles = [(None, "have no MultiKueueCluster"), (Some(false), "are not connected")];
+                let troubles = troubles.into_iter().filter_map(|(state, text)| {
+                    let names = listed(workers.iter().filter(|name| is_active(name) == state));
+                    (!names.is_empty()).then(|| format!("These workers {text}: {names}"))
+                });
+                let message = troubles.collect::<Vec<_>>().join(". ");
+                match workers.iter().any(|name| is_active(name) == Some(true)) {
+                    true if message.is_empty() => (true, "Active", "Every worker is connected".to_owned()),
+                    true => (true, "SomeActiveClusters", message),
+                    false => (false, "NoUsableClusters", message),
+                }
+            }
+        };
+        let own = check.served.as_deref()?;
+        let stated = (own.condition.as_ref(), &own.other_conditions);
+        self.plan_activity(
+            Target::new(Kind::Check, &check.meta),
+            check.meta.generation,
+            stated,
+            (holds, reason, &message),
+        )
+    }
+
+    /// `None` if the object's Active condition says so already.
+    pub(crate) fn plan_activity(
+        &self,
+        target: Target,
+        generation: i64,
+        (stated, others): (Option<&Condition>, &Option<Verbatim>),
+        (holds, reason, message): (bool, &str, &str),
+    ) -> Option<Plan> {
+        let condition =
+            Condition { generation, ..Condition::after(stated, holds, reason, message, self.now, generation) };
+        (stated != Some(&condition))
+            .then(|| Plan::step(Lane::Summarise, target, Action::SetCheckActive { condition, others: others.clone() }))
+    }
+}
