@@ -60,6 +60,7 @@ codes! {
     Warning MissingTopology "missing-topology" "A Topology does not exist"
     Warning MissingProvisioningConfig "missing-provisioning-config" "A ProvisioningRequestConfig does not exist"
     Warning UnworkableProvisioning "unworkable-provisioning" "A provisioning check cannot work as it is set up"
+    Warning UnworkableDispatch "unworkable-dispatch" "A MultiKueue check cannot work as it is set up"
     Warning MissingClaimTemplate "missing-claim-template" "A ResourceClaimTemplate does not exist"
     Warning UnplaceableNodes "unplaceable-nodes" "Nodes of a flavor lack a label of its topology"
     Warning MisplacedLabel "misplaced-label" "A queueing label is misspelt, or stands where it has no effect"

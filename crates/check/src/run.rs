@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::advice::cohorts::Cohorts;
 use crate::advice::fit::{Fit, Referents};
-use crate::advice::{conflicts, policies, provisioning, references, topology, units};
+use crate::advice::{conflicts, fleet, policies, provisioning, references, topology, units};
 use crate::fault::Faults;
 use crate::jobs::{Jobs, is_owned};
 use crate::json::named;
@@ -169,7 +169,7 @@ fn advise(definitions: &mut [Definition], world: &World) {
         units::of_queueing(&manifest.object, faults);
         policies::check(stored, world, faults);
         provisioning::of_queueing(stored, world, faults);
-        policies::check_implemented(stored, faults);
+        fleet::check(stored, faults);
         // An update keeps the selector that the cluster's object has.
         let merged = kuota_snapshot::kind_of(stored).and_then(|kind| world.get(kind, namespace, manifest.name()));
         policies::check_selector(merged.filter(|_| !*is_replaced).unwrap_or(stored), faults);

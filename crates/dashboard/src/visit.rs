@@ -106,7 +106,8 @@ impl Visit {
     /// They may name anybody's objects, so a tenant hears only that the board is out of date.
     pub fn notices(&self) -> Vec<&Notice> {
         let sees_all = self.sight.is_admin || (self.viewer.name.is_none() && self.sight.cluster_queues);
-        self.board.snapshot.notices().iter().filter(|it| sees_all || it.topic == Topic::Stale).collect()
+        let is_shown = |it: &&Notice| it.topic == Topic::Stale || (sees_all && it.topic != Topic::Prediction);
+        self.board.snapshot.notices().iter().filter(is_shown).collect()
     }
 
     /// `None` while it is being worked out.

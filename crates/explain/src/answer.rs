@@ -30,6 +30,8 @@ pub struct Explanation {
     pub terms: Option<Terms>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub provisioning: Vec<Provisioning>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dispatch: Option<Dispatch>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blockers: Vec<Blocker>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -137,6 +139,26 @@ pub struct Provisioning {
     pub gives_up_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_at: Option<Time>,
+}
+
+/// How it fares with the worker clusters of a MultiKueue check.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dispatch {
+    pub check: String,
+    /// The worker that has been chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
+    /// That one, or else all that there is something to say of.
+    pub workers: Vec<Worker>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Worker {
+    pub name: String,
+    /// It begins with the name.
+    pub message: String,
 }
 
 /// Those of its present run, under a QueuePolicy.

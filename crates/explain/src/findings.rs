@@ -2,7 +2,7 @@
 
 use kuota_engine::{Timestamp, Waiting};
 use kuota_lifecycle::record::{CheckState, PodSetAdmission};
-use kuota_lifecycle::{Case, Impediment, OpenWorkload, Situation, Title, lasting_refusal_text};
+use kuota_lifecycle::{Case, Dispatch, Impediment, OpenWorkload, Situation, Title, lasting_refusal_text};
 
 use crate::answer::{self, API_VERSION, Blocker, Estimate, Explanation, Metadata, PodSet, Reference, State};
 use crate::audience::{Audience, Names};
@@ -87,7 +87,7 @@ impl Queued {
         let (state, since) = stage(workload, case.impediments.is_empty());
         let message = match &case.growth {
             Some(purpose) if state == State::Pending => format!("runs, and is waiting {purpose}"),
-            _ => stage_text(state, workload),
+            _ => stage_text(state, workload, case.dispatch.as_ref()),
         };
         (answer.state, answer.message, answer.since) = (state, message, Some(time(since)));
         answer.assignment = self.assignment();
@@ -95,6 +95,7 @@ impl Queued {
             queue.filter(|_| state == State::Admitted).and_then(|it| terms(workload.meta.uid, it, &case.outset));
         answer.provisioning =
             case.provisioning.iter().map(|own| provisioning::describe(own, case.outset.now)).collect();
+        answer.dispatch = case.dispatch.as_ref().map(answer::Dispatch::new);
         let forecast = || estimate(workload.meta.uid, case.outset.clone(), work.estimate / round_cost(queues.len()));
         let is_own_holding =
             |open: &OpenWorkload| open.uid == workload.meta.uid && matches!(open.situation, Situation::Holding { .. });
@@ -161,11 +162,26 @@ impl Queued {
 
     fn pending_checks(&self) -> Vec<Blocker> {
         let pending = self.case.workload.status.checks.iter().filter(|check| check.state != CheckState::Ready);
+        let dispatch = self.case.dispatch.as_ref().filter(|dispatch| !dispatch.workers.is_empty());
         let described = pending.map(|check| {
+            if dispatch.is_some_and(|dispatch| dispatch.check == check.name) {
+                return format!("admission check {} is {:?}: no worker runs it yet", check.name, check.state);
+            }
             let colon = if check.message.is_empty() { "" } else { ": " };
             format!("admission check {} is {:?}{colon}{}", check.name, check.state, check.message)
         });
         described.map(|message| Blocker::plain("AdmissionCheck", message)).collect()
+    }
+}
+
+impl answer::Dispatch {
+    fn new(Dispatch { check, cluster, workers }: &Dispatch) -> Self {
+        let workers = workers.iter().map(|it| answer::Worker { name: it.worker.to_string(), message: it.to_string() });
+        Self {
+            check: check.to_string(),
+            cluster: cluster.as_ref().map(ToString::to_string),
+            workers: workers.collect(),
+        }
     }
 }
 

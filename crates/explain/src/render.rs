@@ -59,6 +59,7 @@ fn facts(answer: &Explanation) -> Table {
         placement.iter().for_each(|placement| row("Placed in", placement.clone()));
     }
     answer.provisioning.iter().for_each(|own| row("Nodes", own.message.clone()));
+    answer.dispatch.iter().flat_map(|it| &it.workers).for_each(|worker| row("Worker", worker.message.clone()));
     answer.terms.iter().for_each(|terms| row("Terms", terms.message.clone()));
     if let Some(eviction) = &answer.eviction {
         let times = if eviction.count > 1 { format!("{} times, last ", eviction.count) } else { String::new() };

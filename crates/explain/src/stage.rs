@@ -1,6 +1,7 @@
 //! How far a workload has come.
 
 use kuota_engine::Timestamp;
+use kuota_lifecycle::Dispatch;
 use kuota_lifecycle::record::{CheckState, ConditionType, PodSetAdmission, Workload};
 
 use crate::answer::State;
@@ -22,11 +23,16 @@ pub fn stage(workload: &Workload, is_in_line: bool) -> (State, Timestamp) {
 }
 
 /// What to say of it after the subject's name.
-pub(crate) fn stage_text(state: State, workload: &Workload) -> String {
+pub(crate) fn stage_text(state: State, workload: &Workload, dispatch: Option<&Dispatch>) -> String {
+    let seeks_worker = dispatch.is_some_and(|dispatch| !dispatch.workers.is_empty());
+    let place =
+        dispatch.and_then(|dispatch| dispatch.cluster.as_ref()).map(|worker| format!(" in the worker {worker}"));
+    let place = place.unwrap_or_default();
     match (state, workload.status.when_true(ConditionType::Finished)) {
-        (_, Some(end)) => format!("has finished: {}", end.reason),
+        (_, Some(end)) => format!("has finished{place}: {}", end.reason),
         (State::Evicted, _) => "is evicted, and its pods are stopping".to_owned(),
-        (State::Admitted, _) => "is admitted".to_owned(),
+        (State::Admitted, _) => format!("is admitted{place}"),
+        (State::QuotaReserved, _) if seeks_worker => "has quota, and awaits a worker".to_owned(),
         (State::QuotaReserved, _) if awaits_only_room(workload) => "has quota, and awaits room on nodes".to_owned(),
         (State::QuotaReserved, _) => "has quota, and awaits admission checks".to_owned(),
         (State::Pending, _) => "is waiting".to_owned(),

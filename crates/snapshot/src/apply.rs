@@ -109,7 +109,7 @@ impl Snapshot {
         if kind == Kind::WorkloadPriorityClass && stored.as_ref().is_none_or(|old| old["value"] != object["value"]) {
             self.follow_class(&name, &object["value"]);
         }
-        self.put(kind, object);
+        self.put_stored(kind, object);
         if matches!(kind, Kind::Check | Kind::ProvisioningConfig) {
             self.review_provisioning(kind, &name);
         }

@@ -60,7 +60,7 @@ impl Snapshot {
             object["status"] = json!({"conditions": [condition]});
             Some(object)
         });
-        changed.collect::<Vec<_>>().into_iter().for_each(|object| self.put(Kind::Check, object));
+        changed.collect::<Vec<_>>().into_iter().for_each(|object| self.put_stored(Kind::Check, object));
     }
 
     fn provisioning_checks(&self) -> impl Iterator<Item = (&Name, &Check)> {

@@ -1,37 +1,16 @@
 //! The notices that are about particular objects, and so come and go with them.
 
 use kuota_engine::Name;
-use kuota_install::unsupported::FEATURES;
 use kuota_lifecycle::record::{Body, Kind};
-use serde_json::Value;
 
-use crate::apply::text;
 use crate::{Notice, Snapshot, Topic};
 
 impl Snapshot {
-    /// Takes in an object of a cluster, in place of the one of its name.
-    pub fn put_stored(&mut self, kind: Kind, object: Value) {
-        let [namespace, name] = ["namespace", "name"].map(|field| Name::from(text(&object["metadata"][field])));
-        let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
-        let is_finished = conditions.any(|condition| condition["type"] == "Finished" && condition["status"] == "True");
-        let plural = self.catalog.resource(kind).plural;
-        let is_used = |at: &usize| FEATURES[*at].plural == plural && (FEATURES[*at].is_used_by)(&object);
-        let features: Vec<_> = (0..FEATURES.len()).filter(|at| !is_finished && is_used(at)).collect();
-        if features.is_empty() {
-            self.unmodelled.remove(&(kind, namespace, name));
-        } else {
-            self.unmodelled.insert((kind, namespace, name), features);
-        }
-        self.put(kind, object);
-    }
-
     pub(crate) fn remove(&mut self, kind: Kind, namespace: Name, name: Name) {
         if kind == Kind::Workload {
             self.workloads.remove(&(namespace.clone(), name.clone()));
         }
-        let key = (kind, namespace, name);
-        self.objects.remove(&key);
-        self.unmodelled.remove(&key);
+        self.objects.remove(&(kind, namespace, name));
     }
 
     /// `listed` holds only objects of `kind`.
@@ -41,8 +20,6 @@ impl Snapshot {
         }
         self.objects.retain(|(own, ..), _| *own != kind);
         self.objects.extend(listed.objects);
-        self.unmodelled.retain(|(own, ..), _| *own != kind);
-        self.unmodelled.extend(listed.unmodelled);
     }
 
     pub(crate) fn add_remarks(&mut self) {
@@ -63,24 +40,17 @@ impl Snapshot {
             let message = format!("you may not list the configmaps of {namespace}, so budgets are taken to be unspent");
             self.notices.push(Notice { topic: Topic::Unread, message });
         }
-        for (at, feature) in FEATURES.iter().enumerate() {
-            let mut users = self.unmodelled.iter().filter(|(_, features)| features.contains(&at));
-            let Some(((_, namespace, name), _)) = users.next() else { continue };
-            let first = if namespace.is_empty() { name.to_string() } else { format!("{namespace}/{name}") };
-            let more = match users.count() {
-                0 => String::new(),
-                others => format!(" and {others} more"),
-            };
-            let (name, plural) = (feature.name, feature.plural);
-            let message = format!("Kuota does not model {name} ({plural} {first}{more}), so answers may differ there");
-            self.notices.push(Notice { topic: Topic::Unmodelled, message });
+        if self.records(Kind::Check).any(|record| matches!(&record.body, Body::Check(check) if check.dispatches())) {
+            let message = "the room of worker clusters is not known, so a job that is sent to one is taken to start as \
+                soon as it has quota here";
+            self.notices.push(Notice { topic: Topic::Prediction, message: message.to_owned() });
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
@@ -99,7 +69,7 @@ mod tests {
     fn a_remark_lasts_as_long_as_its_cause() {
         let flavor = json!({"name": "a", "resources": [{"name": "cpu", "nominalQuota": "plenty"}]});
         let causes = [
-            (Kind::Check, json!({"controllerName": "kueue.x-k8s.io/multikueue"}), "(admissionchecks one)"),
+            (Kind::Check, json!({"controllerName": "kueue.x-k8s.io/multikueue"}), "the room of worker clusters"),
             (Kind::Cohort, json!({"resourceGroups": [{"flavors": [flavor]}]}), "Cohort one cannot be read"),
         ];
         let empty = Snapshot::empty(Default::default(), Default::default());

@@ -44,8 +44,6 @@ pub struct Snapshot {
     pub(crate) objects: BTreeMap<Key, Arc<Object>>,
     /// By namespace and name.
     pub(crate) workloads: BTreeMap<(Name, Name), Arc<Stored<Workload>>>,
-    /// The objects that use features which the engine does not model, with the positions of those in their list.
-    pub(crate) unmodelled: BTreeMap<Key, Vec<usize>>,
     pub(crate) unread: BTreeSet<Kind>,
     /// Those whose list was forbidden or not served.
     pub(crate) missed: Vec<Kind>,
@@ -77,7 +75,6 @@ impl Snapshot {
             notices: Vec::new(),
             objects: BTreeMap::new(),
             workloads: BTreeMap::new(),
-            unmodelled: BTreeMap::new(),
             unread: BTreeSet::new(),
             missed: Vec::new(),
             is_live: false,
@@ -191,7 +188,7 @@ impl Snapshot {
     }
 
     /// Takes in an object as an API server has it. One without an identity is left out.
-    pub(crate) fn put(&mut self, kind: Kind, mut object: Value) {
+    pub fn put_stored(&mut self, kind: Kind, mut object: Value) {
         if kind == Kind::Workload {
             return self.workload_record(&object).into_iter().for_each(|workload| self.add_workload(workload));
         }

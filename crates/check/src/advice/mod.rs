@@ -3,6 +3,7 @@
 pub(crate) mod cohorts;
 pub(crate) mod conflicts;
 pub(crate) mod fit;
+pub(crate) mod fleet;
 pub(crate) mod labels;
 pub(crate) mod policies;
 pub(crate) mod provisioning;
@@ -14,6 +15,8 @@ pub(crate) mod units;
 use kuota_api::validation::Path;
 use serde_json::Value;
 
+use kuota_api::keys::GROUP;
+
 use crate::json::{items, text};
 
 /// The quota for one resource in one flavor.
@@ -22,6 +25,15 @@ struct Quota<'a> {
     flavor: &'a str,
     resource: &'a str,
     fields: &'a Value,
+}
+
+/// Where an AdmissionCheck's `spec` fails to name an object of this kind, and what to say of that.
+fn wrong_parameters(spec: &Value, kind: &str) -> Option<(String, String)> {
+    let parameters = &spec["parameters"];
+    let (field, _) =
+        [("apiGroup", GROUP), ("kind", kind)].into_iter().find(|(field, wanted)| parameters[field] != *wanted)?;
+    let path = if parameters.is_null() { "spec.controllerName".to_owned() } else { format!("spec.parameters.{field}") };
+    Some((path, format!("parameters must name a {kind} of {GROUP}, or queues with this check will admit nothing")))
 }
 
 /// Those of a ClusterQueue or a Cohort.

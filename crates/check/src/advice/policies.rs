@@ -1,7 +1,6 @@
 //! Settings of queues and cohorts that nothing will act on.
 
 use kuota_api::Quantity;
-use kuota_install::unsupported::FEATURES;
 use kuota_lifecycle::record::Kind;
 use serde_json::Value;
 
@@ -78,16 +77,5 @@ pub(crate) fn check_selector(object: &Value, faults: &mut Faults) {
         let message =
             "namespaceSelector is not set, so this ClusterQueue admits nobody; set it to {} for every namespace";
         faults.add(Code::NoNamespaceSelector, "spec.namespaceSelector", message);
-    }
-}
-
-pub(crate) fn check_implemented(object: &Value, faults: &mut Faults) {
-    let (plural, path, effect) = match text(&object["kind"]) {
-        "AdmissionCheck" => ("admissionchecks", "spec.controllerName", "a ClusterQueue with this check starts no job"),
-        _ => return,
-    };
-    for feature in FEATURES.iter().filter(|feature| feature.plural == plural && (feature.is_used_by)(object)) {
-        let message = format!("Kuota does not implement {}, so under Kuota {effect}", feature.name);
-        faults.add(Code::NotImplemented, path, message);
     }
 }

@@ -5,7 +5,7 @@ use kuota_api::keys::check_controller::{MULTIKUEUE, PROVISIONING_REQUEST};
 use kuota_lifecycle::record::{Body, CONFIG_GROUP_AND_KIND, Kind, Record};
 use serde_json::Value;
 
-use super::flavors;
+use super::{flavors, wrong_parameters};
 use crate::Code;
 use crate::fault::Faults;
 use crate::json::{entries, items, named, text};
@@ -43,19 +43,11 @@ fn of_check(spec: &Value, world: &World, faults: &mut Faults) {
         }
         return;
     }
-    let wrong = [("apiGroup", group), ("kind", kind)].into_iter().find(|(field, wanted)| parameters[field] != *wanted);
-    let path = match wrong {
-        _ if parameters.is_null() => "spec.controllerName".to_owned(),
-        Some((field, _)) => format!("spec.parameters.{field}"),
-        None => {
-            let name = named(&parameters["name"]).into_iter();
-            return name.for_each(|name| {
-                world.require((Kind::ProvisioningConfig, "", name), "spec.parameters.name", None, faults)
-            });
-        }
-    };
-    let message = format!("parameters must name a {kind} of {group}, or queues with this check will admit nothing");
-    faults.add(Code::UnworkableProvisioning, path, message);
+    if let Some((path, message)) = wrong_parameters(spec, kind) {
+        faults.add(Code::UnworkableProvisioning, path, message);
+    } else if let Some(name) = named(&parameters["name"]) {
+        world.require((Kind::ProvisioningConfig, "", name), "spec.parameters.name", None, faults);
+    }
 }
 
 fn of_config(object: &Value, world: &World, faults: &mut Faults) {

@@ -3,6 +3,7 @@
 mod configuration;
 mod devices;
 mod elastic;
+mod fleet;
 mod fuzz;
 mod jobs;
 mod output;

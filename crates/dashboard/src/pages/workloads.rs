@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use kuota_explain::why_held;
+use kuota_lifecycle::WorkerSays;
 use kuota_lifecycle::record::ConditionType;
 use kuota_overview::Resources;
 use kuota_overview::top::needs;
@@ -157,6 +158,12 @@ pub fn known_reason(visit: &Visit, row: &Row) -> String {
     })
 }
 
+/// Where it has been sent, or why each worker has not taken it.
+fn workers(visit: &Visit, row: &Row) -> Vec<WorkerSays> {
+    let dispatch = visit.board.workload(row).and_then(|it| visit.board.panel_of(row).lifecycle.dispatch_of(it));
+    dispatch.map(|dispatch| dispatch.workers).unwrap_or_default()
+}
+
 fn details(visit: &Visit, row: &Row) -> Markup {
     let status = visit.board.workload(row).map(|workload| &workload.status);
     let message = |kind| status.and_then(|it| it.when_true(kind)).map(|it| sentence(&it.message)).unwrap_or_default();
@@ -168,7 +175,10 @@ fn details(visit: &Visit, row: &Row) -> Markup {
                 }
                 (known_reason(visit, row))
             }
-            Phase::Checking | Phase::Running => { "On " (flavors(visit, row)) }
+            Phase::Checking | Phase::Running => {
+                "On " (flavors(visit, row))
+                @for worker in workers(visit, row) { span.under { (worker) } }
+            }
             Phase::Stopping => (message(ConditionType::Evicted)),
             Phase::Failed | Phase::Finished => (message(ConditionType::Finished)),
         }

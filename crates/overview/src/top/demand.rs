@@ -10,7 +10,7 @@ use kuota_snapshot::Snapshot;
 use super::{Counts, User, Waiter};
 use crate::{Job, Resources};
 
-const MOST_IN_LINE: usize = 20;
+pub(super) const MOST_IN_LINE: usize = 20;
 
 /// By ClusterQueue, the heaviest first.
 pub(super) fn users(lifecycle: &Lifecycle) -> BTreeMap<Name, Vec<User>> {

@@ -8,6 +8,7 @@ mod quotas;
 mod render;
 mod survey;
 mod tree;
+mod workers;
 
 use kuota_snapshot::Notice;
 use serde::Serialize;
@@ -51,6 +52,12 @@ pub struct Member {
     /// The heaviest first.
     pub users: Vec<User>,
     pub first_in_line: Vec<Waiter>,
+    /// The worker clusters that have its jobs, by name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<Worker>,
+    /// The jobs that have its quota and run in no worker yet, the earliest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub seeking_workers: Vec<Seeker>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -111,6 +118,24 @@ pub struct Waiter {
     pub needs: Resources,
     /// As the controller last wrote it.
     pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Worker {
+    pub name: String,
+    pub admitted_workloads: usize,
+    pub uses: Resources,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Seeker {
+    pub job: Job,
+    /// When it got its quota.
+    #[serde(serialize_with = "as_text")]
+    pub since: jiff::Timestamp,
+    /// What each worker says, for people.
+    pub reasons: Vec<String>,
 }
 
 fn as_text<S: serde::Serializer>(time: &jiff::Timestamp, serializer: S) -> Result<S::Ok, S::Error> {

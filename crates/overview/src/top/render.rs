@@ -4,7 +4,7 @@ use kuota_engine::Timestamp;
 use kuota_terminal::{Palette, Style, Table, age, printable};
 
 use super::tree::tree;
-use super::{Member, MemberKind, Overview};
+use super::{Member, MemberKind, Overview, Worker};
 use crate::job::counted;
 
 const USERS_SHOWN: usize = 5;
@@ -18,11 +18,24 @@ pub struct Look {
     pub palette: Palette,
 }
 
+impl Look {
+    fn waiters(self) -> usize {
+        if self.is_wide { usize::MAX } else { WAITERS_SHOWN }
+    }
+}
+
 pub fn render(overview: &Overview, now: Timestamp, look: Look) -> String {
     let members = &overview.items;
     let queues: Vec<_> = members.iter().filter(|member| member.kind == MemberKind::ClusterQueue).collect();
     let tree = if members.is_empty() { "There are no ClusterQueues.\n".to_owned() } else { tree(members, look) };
-    let sections = [tree, remarks(overview, look.palette), users(&queues, look), waiters(&queues, now, look)];
+    let sections = [
+        tree,
+        remarks(overview, look.palette),
+        users(&queues, look),
+        workers(&queues, look),
+        seekers(&queues, now, look),
+        waiters(&queues, now, look),
+    ];
     let text = sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n");
     let Some(columns) = look.columns else { return text };
     text.lines().map(|line| format!("{}\n", console::truncate_str(line, columns, "…"))).collect()
@@ -64,13 +77,40 @@ fn users(queues: &[&Member], look: Look) -> String {
     if table.is_empty() { String::new() } else { table.render(look.palette) }
 }
 
+fn workers(queues: &[&Member], look: Look) -> String {
+    let mut table = Table::new(["QUEUE", "WORKER", "RUNNING", "USES"]).align_right([2]);
+    for queue in queues {
+        for Worker { name, admitted_workloads, uses } in &queue.workers {
+            table.row([&queue.name, name, &admitted_workloads.to_string(), &uses.to_string()].map(String::as_str));
+        }
+    }
+    if table.is_empty() { String::new() } else { table.render(look.palette) }
+}
+
+/// A line for each worker that has been asked.
+fn seekers(queues: &[&Member], now: Timestamp, look: Look) -> String {
+    let mut table = Table::new(["QUEUE", "AWAITS A WORKER", "WAITED", "WHY"]).align_right([2]);
+    for queue in queues {
+        for seeker in queue.seeking_workers.iter().take(look.waiters()) {
+            let (first, others) = seeker.reasons.split_first().map_or(("", &[][..]), |(first, rest)| (first, rest));
+            table.row([queue.name.as_str(), &seeker.job.to_string(), &waited(seeker.since, now), first]);
+            others.iter().for_each(|reason| table.row(["", "", "", reason]));
+        }
+    }
+    if table.is_empty() { String::new() } else { table.render(look.palette) }
+}
+
+fn waited(since: jiff::Timestamp, now: Timestamp) -> String {
+    age((now.seconds() - since.as_second()).max(0))
+}
+
 fn waiters(queues: &[&Member], now: Timestamp, look: Look) -> String {
     let wide = |text: String| look.is_wide.then_some(text);
     let header = ["QUEUE", "#", "NEXT IN LINE", "PRIORITY", "WAITED"].map(str::to_owned).into_iter();
     let mut table = Table::new(header.chain(wide("NEEDS".to_owned())).chain(["WHY".to_owned()])).align_right([1, 3, 4]);
     for queue in queues {
-        for waiter in queue.first_in_line.iter().take(if look.is_wide { usize::MAX } else { WAITERS_SHOWN }) {
-            let waited = age((now.seconds() - waiter.since.as_second()).max(0));
+        for waiter in queue.first_in_line.iter().take(look.waiters()) {
+            let waited = waited(waiter.since, now);
             let [place, job, priority] =
                 [waiter.place.to_string(), waiter.job.to_string(), waiter.priority.to_string()];
             let cells = [queue.name.clone(), place, job, priority, waited].into_iter();

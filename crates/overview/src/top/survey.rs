@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use kuota_engine::{Account, Charge, Engine, Holding, Name, Shared, Standing, Statement, Uid};
 use kuota_lifecycle::Lifecycle;
 use kuota_lifecycle::record::{Body, Kind, QueueStatus};
-use kuota_snapshot::{Snapshot, Topic};
+use kuota_snapshot::{Notice, Snapshot, Topic};
 
 use super::quotas::quotas;
+use super::workers::{Abroad, abroad};
 use super::{Counts, Member, MemberKind, Overview, Quota, User, demand};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +29,7 @@ struct Surveyor<'a> {
     engine: &'a Engine,
     statuses: &'a BTreeMap<&'a str, &'a QueueStatus>,
     users: BTreeMap<Name, Vec<User>>,
+    abroad: BTreeMap<Name, Abroad>,
 }
 
 pub fn survey(snapshot: &Snapshot, scope: Scope<'_>) -> Result<Overview, NoSuchQueue> {
@@ -45,9 +47,14 @@ pub fn survey(snapshot: &Snapshot, scope: Scope<'_>) -> Result<Overview, NoSuchQ
     for queue in items.iter_mut().filter(|member| member.kind == MemberKind::ClusterQueue) {
         queue.users.retain(|user| scope.namespace.is_none_or(|namespace| user.namespace == namespace));
         queue.first_in_line = demand::first_in_line(snapshot, &lifecycle, &queue.name, scope.namespace);
+        queue
+            .seeking_workers
+            .retain(|seeker| scope.namespace.is_none_or(|namespace| seeker.job.namespace == namespace));
+        queue.seeking_workers.truncate(demand::MOST_IN_LINE);
     }
-    // No figure here depends on the Configuration.
-    let notices = snapshot.notices().iter().filter(|notice| notice.topic != Topic::Configuration).cloned().collect();
+    // No figure here is predicted, or depends on the Configuration.
+    let applies = |notice: &&Notice| !matches!(notice.topic, Topic::Configuration | Topic::Prediction);
+    let notices = snapshot.notices().iter().filter(applies).cloned().collect();
     Ok(Overview { items, stray_workloads, notices })
 }
 
@@ -61,7 +68,7 @@ pub fn members(snapshot: &Snapshot, lifecycle: &Lifecycle) -> Vec<Member> {
     let stand_in = snapshot.lacks(Kind::Workload).then(|| charged_as_stated(lifecycle, &statuses));
     let engine = stand_in.as_ref().unwrap_or(lifecycle.engine());
     let users = demand::users(lifecycle);
-    let mut surveyor = Surveyor { snapshot, lifecycle, engine, statuses: &statuses, users };
+    let mut surveyor = Surveyor { snapshot, lifecycle, engine, statuses: &statuses, users, abroad: abroad(lifecycle) };
 
     let mut trees = engine.statements();
     trees.sort_by_key(|tree| tree.accounts.first().map(|root| (root.is_queue, root.name.clone())));
@@ -156,6 +163,8 @@ impl Surveyor<'_> {
             quotas,
             users: Vec::new(),
             first_in_line: Vec::new(),
+            workers: Vec::new(),
+            seeking_workers: Vec::new(),
         };
         let Some(status) = self.statuses.get(name).filter(|_| account.is_queue) else {
             return Member { weighted_share: shares.then(|| self.engine.weighted_share_of_cohort(name)), ..member };
@@ -169,6 +178,8 @@ impl Surveyor<'_> {
         } else {
             self.lifecycle.why_inactive(name).map(|why| format!("it {why}"))
         };
+        Abroad { workers: member.workers, seekers: member.seeking_workers } =
+            self.abroad.remove(name).unwrap_or_default();
         member.users = self.users.remove(name).unwrap_or_default();
         member.users.iter().for_each(|user| member.counts += user.counts);
         if lacks_any(&[Kind::Workload, Kind::LocalQueue]) {

@@ -8,7 +8,7 @@ mod policy;
 use kuota_engine::{Amount, Name};
 use kuota_lifecycle::record::Kind;
 use kuota_overview::Figure;
-use kuota_overview::top::{Member, Quota};
+use kuota_overview::top::{Member, Quota, Worker};
 use maud::{Markup, html};
 use serde_json::Value;
 
@@ -51,6 +51,7 @@ pub async fn cluster_queue(visit: &Visit, name: &Name) -> Result<Page, Trouble> 
             ("Fair share", share(member)),
         ]))
         (quota_card(visit, "quota", "Quota", member))
+        (workers(visit, member))
         (line)
         (policy::policy(visit, name, None))
         (by_namespace(visit, member))
@@ -59,6 +60,19 @@ pub async fn cluster_queue(visit: &Visit, name: &Name) -> Result<Page, Trouble> 
         (yaml(object))
     };
     Ok(Page::new(name, body))
+}
+
+fn workers(visit: &Visit, member: &Member) -> Markup {
+    let table = Table::<&Worker>::new("workers")
+        .column("Worker", |worker| worker.name.as_str())
+        .column("Running", |worker| count(worker.admitted_workloads))
+        .styled("number")
+        .column("Holds", |worker| resources(&worker.uses));
+    html! {
+        @if visit.sight.is_admin && !member.workers.is_empty() {
+            (card("workers", "Where its jobs run", "", table.show(&visit.address, member.workers.iter().collect(), "")))
+        }
+    }
 }
 
 pub async fn local_queue(visit: &Visit, namespace: &Name, name: &Name) -> Result<Page, Trouble> {

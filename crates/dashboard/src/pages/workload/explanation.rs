@@ -96,6 +96,10 @@ fn explanation(visit: &Visit, answer: &Explanation) -> Markup {
         (facts("outlook", outlook.map(|(label, it)| (label, it.unwrap_or_default()))))
         @if let Some(terms) = &answer.terms { h3 { "Its terms" } p #terms { (sentence(&terms.message)) "." } }
         @if !answer.provisioning.is_empty() { h3 { "Its nodes" } ul #provisioning .points { (nodes) } }
+        @if let Some(dispatch) = answer.dispatch.as_ref().filter(|it| !it.workers.is_empty()) {
+            h3 { @if dispatch.cluster.is_some() { "Its worker" } @else { "What the workers say" } }
+            ul #workers .points { @for worker in &dispatch.workers { li { (worker.message) } } }
+        }
         @if !answer.blockers.is_empty() { h3 { "What is in its way" } }
         @if !plain.is_empty() { ul.points { @for blocker in plain { li { (sentence(&blocker.message)) } } } }
         (shortages(visit, &answer.blockers))

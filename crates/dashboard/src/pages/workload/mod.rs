@@ -75,6 +75,7 @@ fn summary(visit: &Visit, row: &Row, workload: &Stored<Workload>) -> Markup {
         (if row.phase.holds_quota() { "Holds" } else { "Asks for" }, resources(&demand(visit, row))),
         ("Device claims", html! { (pods::claims(workload)) }),
         ("Flavors", flavors(visit, row)),
+        ("Worker", html! { (workload.status.cluster.as_deref().unwrap_or_default()) }),
         ("Time limit", html! { (limit.unwrap_or_default()) }),
         ("Preemptions", html! { @if row.preemptions > 0 { (count(row.preemptions as usize)) } }),
         ("Workload", html! { (row.name) }),
