@@ -6,6 +6,7 @@
 mod api;
 mod control_plane;
 mod error;
+mod fleet;
 mod manifests;
 mod object;
 mod programs;
@@ -16,6 +17,7 @@ mod watch;
 pub use api::{Api, ApiError, Collection, KUEUE, Patch};
 pub use control_plane::{API_SERVER, ControlPlane, Options, Signal, WORKLOAD_CONTROLLERS};
 pub use error::Error;
+pub use fleet::{WORKERS, enrol_workers, worker_name};
 use kuota_script::annotations;
 pub use kuota_script::parse_duration;
 pub use manifests::{Manifests, Submission};

@@ -6,10 +6,10 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use kuota_sandbox::{Development, Stage, Story, Tally};
+use kuota_sandbox::{Development, Stage, Story, Tally, worker_name};
 use kuota_terminal::{printable, shell_word};
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
@@ -74,6 +74,17 @@ impl Console {
         }
         command("kubectl get clusterqueues,jobs --all-namespaces".into());
         self.line("");
+    }
+
+    pub fn introduce_workers(&self, kubeconfigs: impl ExactSizeIterator<Item = PathBuf>) {
+        let has_any = kubeconfigs.len() > 0;
+        for (index, kubeconfig) in kubeconfigs.enumerate() {
+            let path = shell_word(&kubeconfig.to_string_lossy()).to_string();
+            self.say(&format!("To look into {}, give kubectl --kubeconfig={path}", worker_name(index)));
+        }
+        if has_any {
+            self.line("");
+        }
     }
 
     pub fn development(&self, elapsed: Duration, development: &Development) {

@@ -3,6 +3,7 @@
 mod console;
 mod example;
 mod session;
+mod workers;
 
 use std::io;
 use std::path::PathBuf;
@@ -15,6 +16,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use console::Console;
 use example::Example;
+
+/// Each takes about half a gigabyte of memory.
+const MOST_WORKERS: i64 = 8;
 
 /// Try Kuota on a real local Kubernetes with simulated nodes
 #[derive(Debug, clap::Args)]
@@ -30,6 +34,10 @@ pub struct Arguments {
     /// A Configuration file for Kuota
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+
+    /// Start this many worker clusters as well, each with the same queues, and send the jobs to them
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=MOST_WORKERS))]
+    workers: u8,
 
     /// Exit once every job has ended: with 0 if all succeeded, 3 if one failed, 4 if one cannot start
     #[arg(long)]

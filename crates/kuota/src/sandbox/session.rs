@@ -7,18 +7,20 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use futures::future::{select_all, try_join_all};
 use kuota_sandbox::{
     Api, ControlPlane, Error, KUEUE, Manifests, Options, Program, Programs, Simulation, Story, Submission,
-    WORKLOAD_CONTROLLERS,
+    WORKLOAD_CONTROLLERS, enrol_workers,
 };
 
 use super::console::Console;
+use super::workers::Workers;
 use super::{Arguments, Ending};
 
 const KUOTA: &str = "kuota";
 /// No other replica waits for the lease, so a busy machine is no reason to give it up and end the sandbox.
 const DEFAULT_CONFIG: &str = "leaderElection: {leaseDuration: 10m, renewDeadline: 9m}\n";
-const JOBS: &str = "/apis/batch/v1/jobs";
+pub(super) const JOBS: &str = "/apis/batch/v1/jobs";
 /// Time for an object that was just created to get its Workload.
 const DONE_AFTER: Duration = Duration::from_secs(1);
 /// With nothing running for this long, what still waits will wait for ever.
@@ -34,30 +36,43 @@ pub(super) async fn run(
     let programs = Programs::find().await?;
     console.say("Starting a local Kubernetes with simulated nodes...");
     let options = Options { port: arguments.port, keep_logs: arguments.keep_logs, ..Options::default() };
-    let mut plane = ControlPlane::start(&programs, &options).await?;
-    if arguments.keep_logs {
+    let of_worker = Options { port: None, ..options.clone() };
+    let starts = [&options].into_iter().chain(std::iter::repeat_n(&of_worker, arguments.workers.into()));
+    // The manager comes first.
+    let mut planes = try_join_all(starts.map(|options| ControlPlane::start(&programs, options))).await?;
+    for plane in planes.iter().filter(|_| arguments.keep_logs) {
         console.say(&format!("Logs are kept in {}", plane.folder().display()));
     }
     console.say("Starting Kuota...");
-    plane.spawn(KUOTA, controller_command(arguments, plane.folder())?)?;
-    plane.start_scheduler()?;
-    plane.await_controller(KUOTA).await?;
-    plane.start_builtin_controllers(WORKLOAD_CONTROLLERS)?;
+    try_join_all(planes.iter_mut().map(|plane| start_controllers(plane, arguments))).await?;
+    let (plane, workers) = planes.split_first().context("no cluster was started")?;
+    let config = arguments.config.as_ref().map(kuota_api::config::load).transpose()?.unwrap_or_default();
+    if !workers.is_empty() {
+        let kubeconfigs = workers.iter().map(ControlPlane::portable_kubeconfig).collect::<Result<Vec<_>, _>>()?;
+        enrol_workers(plane.api(), &config.namespace, &kubeconfigs).await?;
+    }
     console.welcome(&plane.kubeconfig(), programs.path(Program::Kubectl));
+    console.introduce_workers(workers.iter().map(ControlPlane::kubeconfig));
     #[cfg(feature = "dashboard")]
     let _dashboard = {
-        let config = arguments.config.as_ref().map(kuota_api::config::load).transpose()?;
-        let (address, serving) = crate::dashboard::alongside(plane.kubeconfig(), config.unwrap_or_default()).await?;
+        let (address, serving) = crate::dashboard::alongside(plane.kubeconfig(), config).await?;
         console.say(&format!("Dashboard: {address}"));
         console.say("");
         serving
     };
 
-    let api = plane.api().clone();
+    let (api, workers) = (plane.api().clone(), workers.iter().map(|it| it.api().clone()).collect::<Vec<_>>());
     tokio::select! {
-        error = plane.failure() => Err(error.into()),
-        ending = follow(&api, arguments, manifests, console, story) => Ok(ending?),
+        (error, ..) = select_all(planes.iter_mut().map(|plane| Box::pin(plane.failure()))) => Err(error.into()),
+        ending = follow((&api, &workers), arguments, manifests, console, story) => Ok(ending?),
     }
+}
+
+async fn start_controllers(plane: &mut ControlPlane, arguments: &Arguments) -> anyhow::Result<()> {
+    plane.spawn(KUOTA, controller_command(arguments, plane.folder())?)?;
+    plane.start_scheduler()?;
+    plane.await_controller(KUOTA).await?;
+    Ok(plane.start_builtin_controllers(WORKLOAD_CONTROLLERS)?)
 }
 
 fn controller_command(arguments: &Arguments, folder: &Path) -> anyhow::Result<Vec<OsString>> {
@@ -74,15 +89,15 @@ fn controller_command(arguments: &Arguments, folder: &Path) -> anyhow::Result<Ve
 }
 
 async fn follow(
-    api: &Api,
+    (api, worker_apis): (&Api, &[Api]),
     arguments: &Arguments,
     manifests: &Manifests,
     console: &Console,
     story: &mut Story,
 ) -> Result<Ending, Error> {
-    let mut simulation = Simulation::start(api);
+    let (mut simulation, mut workers) = (Simulation::start(api), Workers::start(worker_apis));
     let (mut jobs, mut workloads) = (api.watch(JOBS), api.watch(&format!("/apis/{KUEUE}/workloads")));
-    let mut submitting = pin!(submit(api, manifests, console));
+    let mut submitting = pin!(submit(api, worker_apis, manifests, console));
     let mut is_submitted = false;
     let mut ticks = tokio::time::interval(Duration::from_millis(200));
     let started = Instant::now();
@@ -98,6 +113,10 @@ async fn follow(
                 console.notice(&notice);
                 continue;
             }
+            Some(notice) = workers.notice() => {
+                console.notice(&notice);
+                continue;
+            }
             change = jobs.next() => Vec::from_iter(story.job_changed(&change, Instant::now())),
             change = workloads.next() => Vec::from_iter(story.workload_changed(&change, Instant::now())),
             _ = ticks.tick() => story.tick(Instant::now()),
@@ -106,9 +125,10 @@ async fn follow(
             console.development(started.elapsed(), &development);
             last_news = Instant::now();
         }
+        let is_stranded = |job: &str| simulation.is_stranded(job) || workers.is_stranded(job);
         if arguments.exit_when_done
             && is_submitted
-            && let Some(ending) = natural_ending(api, story, &simulation, last_news.elapsed()).await
+            && let Some(ending) = natural_ending(api, story, is_stranded, last_news.elapsed()).await
         {
             return Ok(ending);
         }
@@ -118,13 +138,16 @@ async fn follow(
     }
 }
 
-async fn submit(api: &Api, manifests: &Manifests, console: &Console) -> Result<(), Error> {
-    manifests
-        .apply(api, |submission| match submission {
-            Submission::Applied { kinds } => console.say(&format!("Applied {}.", count(&kinds))),
-            Submission::Notice(notice) => console.notice(&notice),
-        })
-        .await
+async fn submit(api: &Api, workers: &[Api], manifests: &Manifests, console: &Console) -> Result<(), Error> {
+    let report = |submission| match submission {
+        Submission::Applied { kinds } => console.say(&format!("Applied {}.", count(&kinds))),
+        Submission::Notice(notice) => console.notice(&notice),
+    };
+    let Ok(size @ 1..) = u8::try_from(workers.len()) else { return manifests.apply(api, report).await };
+    let (of_manager, of_worker) = (manifests.for_manager(size), manifests.for_worker());
+    // The manager has all that the workers have, so its reports stand for theirs.
+    let set_ups = try_join_all(workers.iter().map(|worker| of_worker.apply(worker, drop)));
+    tokio::try_join!(set_ups, of_manager.apply(api, report)).map(drop)
 }
 
 /// "2 ResourceFlavors, 1 ClusterQueue", in the order of first appearance.
@@ -141,8 +164,13 @@ fn count(kinds: &[String]) -> String {
     parts.collect::<Vec<_>>().join(", ")
 }
 
-async fn natural_ending(api: &Api, story: &Story, simulation: &Simulation, quiet: Duration) -> Option<Ending> {
-    if quiet < DONE_AFTER || !story.is_at_rest(|job| simulation.is_stranded(job)) {
+async fn natural_ending(
+    api: &Api,
+    story: &Story,
+    is_stranded: impl Fn(&str) -> bool,
+    quiet: Duration,
+) -> Option<Ending> {
+    if quiet < DONE_AFTER || !story.is_at_rest(is_stranded) {
         return None;
     }
     let ending = match story.tally().unfinished {

@@ -1,6 +1,7 @@
 //! Reads the user's manifests, all of them before anything is started.
 
 mod apply;
+mod fleet;
 #[cfg(test)]
 mod tests;
 
@@ -23,7 +24,7 @@ const OPTIONS: Options = Options { search_folders: false, max_file_mib: 16, max_
 #[derive(Debug, Default)]
 pub struct Manifests(Vec<Manifest>);
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Manifest {
     /// File and line.
     place: String,

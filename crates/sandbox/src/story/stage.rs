@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::fleet::WORKERS;
 use crate::object::{condition, entries, holds, items, text};
 
 /// Where a job stands.
@@ -47,8 +48,21 @@ pub(super) fn of_workload(workload: &Value) -> Option<(Stage, String)> {
         Some(evicted) if evicted["reason"] == "Preempted" => (Stage::Preempted, explanation(evicted)),
         Some(evicted) => (Stage::Stopped, explanation(evicted)),
         None if holds(workload, "Admitted").is_some() => (Stage::Started, placement(workload)),
+        None if is_dispatched(workload) => (Stage::Waiting, what_workers_say(workload)?),
         None => (Stage::Waiting, "has quota, but its admission checks are not all ready".into()),
     })
+}
+
+fn is_dispatched(workload: &Value) -> bool {
+    items(&workload["status"]["admissionChecks"]).iter().any(|check| check["name"] == WORKERS)
+}
+
+/// `None` while they have said nothing, and once one has been chosen.
+fn what_workers_say(workload: &Value) -> Option<String> {
+    let status = &workload["status"];
+    let message = text(&items(&status["admissionChecks"]).iter().find(|check| check["name"] == WORKERS)?["message"]);
+    let is_news = message.contains(": ") && status["clusterName"].is_null();
+    is_news.then(|| format!("for a worker: {}", message.replace('\n', "; ")))
 }
 
 fn explanation(condition: &Value) -> String {
@@ -61,9 +75,10 @@ fn placement(workload: &Value) -> String {
     let assignments = items(&admission["podSetAssignments"]).iter();
     let flavors: BTreeSet<_> =
         assignments.flat_map(|set| entries(&set["flavors"])).map(|(_, name)| text(name)).collect();
-    if flavors.is_empty() {
-        format!("in {}, using no quota", text(&admission["clusterQueue"]))
-    } else {
-        format!("on {}", Vec::from_iter(flavors).join(" and "))
+    match workload["status"]["clusterName"].as_str() {
+        // The worker chooses flavors of its own.
+        Some(worker) => format!("in {worker}"),
+        None if flavors.is_empty() => format!("in {}, using no quota", text(&admission["clusterQueue"])),
+        None => format!("on {}", Vec::from_iter(flavors).join(" and ")),
     }
 }
