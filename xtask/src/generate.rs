@@ -94,7 +94,7 @@ pub fn yaml(objects: &[Value]) -> Result<String> {
     Ok(format!("{HEADER}{}", documents.join("---\n")))
 }
 
-fn root() -> PathBuf {
+pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 

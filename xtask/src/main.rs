@@ -2,6 +2,8 @@
 
 mod bench;
 mod deploy;
+#[cfg(test)]
+mod feature_table;
 mod generate;
 mod jsonnet;
 mod simulate_faults;

@@ -7,6 +7,7 @@ pub fn settings(config: &Configuration) -> Vec<&'static str> {
     let keys = [
         ("controller", config.controller != Configuration::default().controller),
         ("metrics.customLabels", !config.metrics.custom_labels.is_empty()),
+        ("multiKueue.clusterProfile", !config.multi_kueue.access_providers.is_empty()),
         ("pprofBindAddress", config.pprof_bind_address.is_some()),
     ];
     keys.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| key).collect()

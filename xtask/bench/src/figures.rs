@@ -1,4 +1,4 @@
-//! The figures of the suites `load`, `failover` and `topology`.
+//! The figures of the suites `load`, `failover`, `topology` and `fleet`.
 
 use std::time::Duration;
 
@@ -48,10 +48,15 @@ figures! {
     GANG_WRITES: "topology.writes_per_gang", "Topology: writes for each gang, Events aside", "";
     GANGS_WAITED: "topology.gangs_waited", "Topology: gangs that waited for room", "";
     OTHER_PLACEMENTS: "topology.other_placements", "Topology: gangs placed otherwise than by Kueue", "";
+    FLEET_MEMORY: "fleet.peak_rss_mib", "Fleet: the manager's peak memory", "MiB";
+    FLEET_CPU: "fleet.cpu_ms_per_job", "Fleet: the manager's CPU for each Job", "ms";
+    FLEET_RATE: "fleet.starts_per_s", "Fleet: starts a second", "";
+    FLEET_WRITES: "fleet.writes_per_job", "Fleet: writes in all clusters for each Job, Events aside", "";
+    FLEET_WRONG_STARTS: "fleet.wrong_starts", "Fleet: starts in the workers more or fewer than Jobs", "";
 }
 
 /// Anything but 0 here is a bug, whatever the machine.
-pub const FAULTS: [Figure; 3] = [WRONG_STATUSES, WRONG_ADMISSIONS, OTHER_PLACEMENTS];
+pub const FAULTS: [Figure; 4] = [WRONG_STATUSES, WRONG_ADMISSIONS, OTHER_PLACEMENTS, FLEET_WRONG_STARTS];
 
 /// The middle one of an odd number of times.
 pub fn median(times: &mut [Duration]) -> Duration {

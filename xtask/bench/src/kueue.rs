@@ -61,7 +61,7 @@ impl Kueue {
     }
 
     /// Creates the release's objects and the manager's root folder. Returns the command that starts the manager.
-    pub async fn install(&self, plane: &ControlPlane) -> anyhow::Result<Vec<OsString>> {
+    pub async fn install(&self, plane: &ControlPlane, extras: &rig::Extras) -> anyhow::Result<Vec<OsString>> {
         let service = self.objects.iter().find_map(|object| object.pointer("/webhooks/0/clientConfig/service"));
         let service = service.context("the manifests have no webhook")?;
         let host = format!("{}.{}.svc", text(&service["name"]), text(&service["namespace"]));
@@ -92,7 +92,7 @@ impl Kueue {
             "webhook": {"host": "127.0.0.1", "port": webhook_port, "certDir": "/webhook"},
             "visibilityServer": {"bindAddress": "127.0.0.1", "bindPort": visibility_port},
         });
-        let layers = [&self.shipped, &local, &rig::configuration(false)];
+        let layers = [&self.shipped, &local, &rig::configuration(false, extras)];
         let settings = layers.into_iter().filter_map(Value::as_object).flatten();
         let settings: Value = settings.map(|(key, value)| (key.clone(), value.clone())).collect();
         fs::write(root.join("configuration.json"), settings.to_string())?;

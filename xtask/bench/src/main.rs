@@ -8,6 +8,7 @@ mod dashboard;
 mod driver;
 mod failover;
 mod figures;
+mod fleet;
 mod kueue;
 mod load;
 mod process;
@@ -40,7 +41,7 @@ struct Arguments {
     /// The suites to run [default: all]
     #[arg(value_enum)]
     suites: Vec<Suite>,
-    /// The size of the backlog [default: 5000 with `failover`, otherwise 2000; a million for `simulate`; 20000 for
+    /// The size of the backlog [default: 5000 with `failover`, otherwise 2000; 1000 for `fleet`; a million for `simulate`; 20000 for
     /// `dashboard`]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     jobs: Option<u32>,
@@ -56,7 +57,7 @@ struct Arguments {
     /// The Kuota to measure [default: a release build of this checkout]
     #[arg(long, value_name = "BINARY")]
     kuota: Option<PathBuf>,
-    /// A statically linked Kueue manager to run `load` and `topology` on as well
+    /// A statically linked Kueue manager to run `load`, `topology` and `fleet` on as well, and for `interop`
     #[arg(long, value_name = "BINARY", requires = "kueue_manifests")]
     kueue: Option<PathBuf>,
     /// The manifests of that Kueue's release
@@ -85,6 +86,10 @@ enum Suite {
     Failover,
     /// Gangs that are placed on nodes in blocks and racks
     Topology,
+    /// A MultiKueue manager that sends Jobs to two workers
+    Fleet,
+    /// No measurement: checks that Kuota and Kueue each manage the other as a worker
+    Interop,
     /// The scheduling engine alone
     Engine,
     /// `kuota simulate` on a million jobs
@@ -167,9 +172,11 @@ async fn measure(arguments: &Arguments, report: &mut Report) -> anyhow::Result<(
     let plan = arguments.plan();
     let peer = arguments.kueue.as_deref().zip(arguments.kueue_manifests.as_deref());
     ensure!(
-        peer.is_none() || plan.load || arguments.wants(Suite::Topology),
-        "only the suites `load` and `topology` run on Kueue: add one, or leave --kueue out"
+        peer.is_none()
+            || [Suite::Load, Suite::Topology, Suite::Fleet, Suite::Interop].into_iter().any(|it| arguments.wants(it)),
+        "only the suites `load`, `topology`, `fleet` and `interop` run on Kueue: add one, or leave --kueue out"
     );
+    ensure!(peer.is_some() || !arguments.suites.contains(&Suite::Interop), "the suite `interop` needs --kueue");
     let kueue = peer.map(|(binary, manifests)| Kueue::check(binary, manifests)).transpose()?;
     let options = &arguments.dashboard;
     ensure!(
@@ -196,6 +203,12 @@ async fn measure(arguments: &Arguments, report: &mut Report) -> anyhow::Result<(
     }
     if arguments.wants(Suite::Topology) {
         measure_topology(arguments, kueue.as_ref(), report).await?;
+    }
+    if arguments.wants(Suite::Fleet) {
+        measure_fleet(arguments, kueue.as_ref(), report).await?;
+    }
+    if let Some(kueue) = kueue.as_ref().filter(|_| arguments.wants(Suite::Interop)) {
+        check_interop(arguments, kueue).await?;
     }
     if arguments.wants(Suite::Engine) {
         cargo::bench_engine(&mut report.column(Side::Kuota)).await?;
@@ -226,6 +239,33 @@ async fn measure_topology(arguments: &Arguments, kueue: Option<&Kueue>, report: 
     let rig = Rig::start(&programs, Controller::Kueue(kueue), arguments.keep_logs).await?;
     let theirs = topology::run(rig, options, &mut report.column(Side::Kueue)).await.context("measuring Kueue")?;
     topology::compare(&ours, &theirs, &mut report.column(Side::Kuota));
+    Ok(())
+}
+
+async fn measure_fleet(arguments: &Arguments, kueue: Option<&Kueue>, report: &mut Report) -> anyhow::Result<()> {
+    let (binary, programs) = (arguments.kuota().await?, Programs::find().await?);
+    let (kuota, jobs) = (Controller::Kuota(&binary), arguments.jobs.map_or(fleet::stream::JOBS, |jobs| jobs as usize));
+    report.kueue_version = kueue.and_then(Kueue::version);
+    let theirs = kueue.map(|kueue| ("Kueue", Side::Kueue, Controller::Kueue(kueue)));
+    for (name, side, manager) in [("Kuota", Side::Kuota, kuota)].into_iter().chain(theirs) {
+        progress(format_args!("{name}: starting a manager and two workers"));
+        let mut column = report.column(side);
+        let run = fleet::stream::run(&programs, [manager, kuota], jobs, arguments.keep_logs, &mut column);
+        run.await.with_context(|| format!("measuring {name}"))?;
+    }
+    Ok(())
+}
+
+async fn check_interop(arguments: &Arguments, kueue: &Kueue) -> anyhow::Result<()> {
+    let (binary, programs) = (arguments.kuota().await?, Programs::find().await?);
+    let (kuota, kueue) = (Controller::Kuota(&binary), Controller::Kueue(kueue));
+    for (title, controllers, successor) in [
+        ("Kuota manages Kueue", [kuota, kueue], None),
+        ("Kueue manages Kuota, and then hands over to Kuota", [kueue, kuota], Some(kuota)),
+    ] {
+        progress(title);
+        fleet::interop::run(&programs, controllers, successor, arguments.keep_logs).await.context(title)?;
+    }
     Ok(())
 }
 

@@ -16,9 +16,18 @@ use crate::requests::{Writes, await_quiet};
 
 pub const CONTROLLER: &str = "controller";
 
+#[derive(Clone, Copy)]
 pub enum Controller<'a> {
     Kuota(&'a Path),
     Kueue(&'a Kueue),
+}
+
+/// What a cluster has besides Jobs.
+#[derive(Default)]
+pub struct Extras {
+    pub frameworks: Vec<&'static str>,
+    /// Their CRDs.
+    pub definitions: Vec<Value>,
 }
 
 pub struct Rig {
@@ -65,11 +74,11 @@ impl Cost {
 }
 
 /// The settings that both controllers get.
-pub fn configuration(elect: bool) -> Value {
+pub fn configuration(elect: bool, extras: &Extras) -> Value {
     json!({
         "apiVersion": "config.kueue.x-k8s.io/v1beta2",
         "kind": "Configuration",
-        "integrations": {"frameworks": ["batch/job"]},
+        "integrations": {"frameworks": ([&["batch/job"][..], &extras.frameworks].concat())},
         "leaderElection": {"leaderElect": elect},
         "clientConnection": {"qps": -1, "burst": 500},
     })
@@ -78,26 +87,46 @@ pub fn configuration(elect: bool) -> Value {
 impl Rig {
     /// Returns once the controller serves.
     pub async fn start(programs: &Programs, controller: Controller<'_>, keep_logs: bool) -> anyhow::Result<Self> {
-        let mut plane = ControlPlane::start(programs, &Options { keep_logs, ..Options::default() }).await?;
+        Self::start_with(programs, controller, &Extras::default(), keep_logs).await
+    }
+
+    pub async fn start_with(
+        programs: &Programs,
+        controller: Controller<'_>,
+        extras: &Extras,
+        keep_logs: bool,
+    ) -> anyhow::Result<Self> {
+        let plane = ControlPlane::start(programs, &Options { keep_logs, ..Options::default() }).await?;
         if keep_logs {
             progress(format_args!("logs and kubeconfig: {}", plane.folder().display()));
         }
         let client = Client::new(&plane.kubeconfig()).await?;
-        let command = match controller {
-            Controller::Kuota(binary) => vec![binary.into(), "run".into(), "--standalone".into()],
-            Controller::Kueue(kueue) => kueue.install(&plane).await?,
-        };
-        match controller {
-            Controller::Kuota(_) => spawn_kuota(&mut plane, &command, CONTROLLER, false)?,
-            Controller::Kueue(_) => plane.spawn(CONTROLLER, &command)?,
+        for definition in &extras.definitions {
+            plane.api().post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition).await?;
         }
-        plane.await_controller(CONTROLLER).await?;
-        Ok(Self { plane, client, command })
+        let mut rig = Self { plane, client, command: Vec::new() };
+        rig.replace_controller(controller, extras).await?;
+        Ok(rig)
+    }
+
+    /// Kills the one that runs, if any. Kueue can only be a cluster's first.
+    pub async fn replace_controller(&mut self, controller: Controller<'_>, extras: &Extras) -> anyhow::Result<()> {
+        match controller {
+            Controller::Kuota(binary) => {
+                self.command = vec![binary.into(), "run".into(), "--standalone".into()];
+                spawn_kuota(&mut self.plane, &self.command, CONTROLLER, &configuration(false, extras))?;
+            }
+            Controller::Kueue(kueue) => {
+                self.command = kueue.install(&self.plane, extras).await?;
+                self.plane.spawn(CONTROLLER, &self.command)?;
+            }
+        }
+        Ok(self.plane.await_controller(CONTROLLER).await?)
     }
 
     /// Starts a Kuota that stands for election.
     pub fn start_replica(&mut self, name: &str) -> anyhow::Result<()> {
-        spawn_kuota(&mut self.plane, &self.command, name, true)
+        spawn_kuota(&mut self.plane, &self.command, name, &configuration(true, &Extras::default()))
     }
 
     /// Does `work`, unless a process ends that should not.
@@ -140,8 +169,8 @@ impl Rig {
     }
 }
 
-fn spawn_kuota(plane: &mut ControlPlane, command: &[OsString], name: &str, elect: bool) -> anyhow::Result<()> {
+fn spawn_kuota(plane: &mut ControlPlane, command: &[OsString], name: &str, config: &Value) -> anyhow::Result<()> {
     let file = plane.folder().join(format!("{name}.json"));
-    std::fs::write(&file, configuration(elect).to_string())?;
+    std::fs::write(&file, config.to_string())?;
     Ok(plane.spawn(name, command.iter().cloned().chain(["--config".into(), file.into()]))?)
 }

@@ -1,5 +1,6 @@
 //! A control plane for one test, with Kuota attached.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::ops::{Deref, DerefMut};
 use std::{env, fs, thread};
@@ -25,10 +26,10 @@ pub fn long_lease() -> Value {
 /// Dereferences to its [`ControlPlane`], which kills, signals and restarts processes by name.
 pub struct Cluster {
     plane: ControlPlane,
-    controllers: Vec<String>,
+    controllers: BTreeSet<String>,
     /// Keeps the API server's port while it is down.
     _reservation: TcpSocket,
-    _slot: SemaphorePermit<'static>,
+    _slot: Option<SemaphorePermit<'static>>,
 }
 
 impl Cluster {
@@ -48,15 +49,23 @@ impl Cluster {
 
     /// The same, with more flags for the API server.
     pub async fn with_flags(api_server_flags: Vec<String>) -> Self {
-        let (programs, slot) = (programs().await, slot().await);
-        let (port, reservation) = reserve_port();
+        Self::in_slot(Some(slot().await), api_server_flags).await
+    }
+
+    /// Just etcd and an API server, which share this one's slot: a test that waited for more could wait for ever.
+    pub async fn neighbour(&self) -> Self {
+        Self::in_slot(None, Vec::new()).await
+    }
+
+    async fn in_slot(slot: Option<SemaphorePermit<'static>>, api_server_flags: Vec<String>) -> Self {
+        let (programs, (port, reservation)) = (programs().await, reserve_port());
         let keep_logs = env::var_os("KUOTA_E2E_KEEP_LOGS").is_some();
         let options = Options { port: Some(port), keep_logs, api_server_flags };
         let plane = ControlPlane::start(&programs, &options).await.unwrap_or_else(|error| panic!("{error}"));
         if options.keep_logs {
             println!("Logs are kept in {}", plane.folder().display());
         }
-        Self { plane, controllers: Vec::new(), _reservation: reservation, _slot: slot }
+        Self { plane, controllers: BTreeSet::new(), _reservation: reservation, _slot: slot }
     }
 
     /// Starts a Kuota as the process `name`, and waits until the cluster is served, be it by another of them.
@@ -79,7 +88,7 @@ impl Cluster {
         fs::write(&file, full.to_string()).expect("the cluster's folder is writable");
         let command = [KUOTA, "run", "--standalone", "--config"].map(OsStr::new).into_iter().chain([file.as_os_str()]);
         self.spawn(name, command.chain(arguments.iter().copied())).unwrap_or_else(|error| panic!("{error}"));
-        self.controllers.push(name.to_owned());
+        self.controllers.insert(name.to_owned());
         self.await_controller(name).await.unwrap_or_else(|error| panic!("{error}"));
     }
 

@@ -89,13 +89,19 @@ const SUSPENDABLE: &str = r#"
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Case {
-    file: String,
+pub struct Case {
+    pub file: String,
     pod_sets: Value,
     placed: Value,
-    active: Value,
+    pub active: Value,
     idle: Value,
-    done: Option<Value>,
+    pub done: Option<Value>,
+}
+
+impl Case {
+    pub fn all() -> Vec<Self> {
+        parse_yaml(SUSPENDABLE).unwrap_or_else(|error| panic!("{error}"))
+    }
 }
 
 /// The objects of a file in `examples/frameworks/`. The last is the job.
@@ -109,17 +115,24 @@ impl Example {
     /// A cluster that has the CRDs of these examples and their queue, and in which Kuota queues `frameworks`.
     pub async fn cluster(examples: &[Self], frameworks: &[&str]) -> Cluster {
         let mut cluster = Cluster::without_kuota().await;
-        let objects = examples.iter().flat_map(|example| &example.0);
-        join_all(objects.map(|object| {
-            let namespaced = object["metadata"]["namespace"].is_string();
-            crds::install(cluster.api(), text(&object["apiVersion"]), text(&object["kind"]), namespaced)
-        }))
-        .await;
+        join_all(examples.iter().map(|example| example.install_crds(cluster.api()))).await;
         let config =
             json!({"integrations": {"frameworks": frameworks}, "featureGates": {"SparkApplicationIntegration": true}});
         cluster.start_kuota(CONTROLLER, &config).await;
         Self::read("cluster").create(cluster.api()).await;
         cluster
+    }
+
+    pub async fn install_crds(&self, api: &Api) {
+        for object in &self.0 {
+            let namespaced = object["metadata"]["namespace"].is_string();
+            crds::install(api, text(&object["apiVersion"]), text(&object["kind"]), namespaced).await;
+        }
+    }
+
+    /// All but the job.
+    pub async fn create_referents(&self, api: &Api) {
+        Self(self.0[..self.0.len() - 1].to_vec()).create(api).await;
     }
 
     /// Returns the job as it was first stored.
@@ -154,7 +167,7 @@ pub fn condition(kind: &str, status: &str) -> Value {
 
 #[tokio::test]
 async fn each_suspendable_kind_is_admitted_evicted_restored_and_admitted_again() {
-    let cases: Vec<Case> = parse_yaml(SUSPENDABLE).unwrap();
+    let cases = Case::all();
     let examples: Vec<_> = cases.iter().map(|case| Example::read(&case.file)).collect();
     let kinds = kuota_jobs::kinds().iter().map(|kind| kind.identity()).filter(|it| it.framework != "batch/job");
     let (frameworks, mut files): (Vec<_>, Vec<_>) = kinds.map(|it| (it.framework, it.kind.to_lowercase())).unzip();
@@ -170,6 +183,13 @@ async fn each_suspendable_kind_is_admitted_evicted_restored_and_admitted_again()
     // A kind of runtime whose CRD came late, and a job that came before its runtime.
     crds::install(&api, "trainer.kubeflow.org/v1alpha1", "TrainingRuntime", true).await;
     cluster.play(NAMESPACE, LATE_RUNTIME).await;
+
+    let mut service = Example::read("rayservice");
+    service.0[0]["metadata"]["name"] = "cleaning".into();
+    service.0[0]["metadata"]["finalizers"] = json!(["example.org/cleaning"]);
+    service.0[0]["spec"]["rayClusterConfig"]["gcsFaultToleranceOptions"] = json!({"redisAddress": "redis"});
+    service.create(&api).await;
+    cluster.play(NAMESPACE, A_DELETED_SERVICE_KEEPS_ITS_QUOTA_WHILE_IT_CLEANS_UP).await;
 }
 
 async fn round_trip(api: &Api, case: &Case, example: &Example) -> Result<(), String> {
@@ -197,6 +217,14 @@ async fn round_trip(api: &Api, case: &Case, example: &Example) -> Result<(), Str
     }
     Player::new(api.clone(), NAMESPACE).play(&steps).await.map_err(|failure| format!("{}: {failure}", case.file))
 }
+
+const A_DELETED_SERVICE_KEEPS_ITS_QUOTA_WHILE_IT_CLEANS_UP: &str = "
+- {expect: &own {kind: Workload, owner: cleaning}, match: &held {metadata: {finalizers: [kueue.x-k8s.io/resource-in-use]}, status: {conditions: [{type: Admitted}]}}}
+- delete: &service {apiVersion: ray.io/v1, kind: RayService, name: cleaning}
+- {expect: *own, match: *held, stays: 1}
+- {patch: *service, with: {metadata: {finalizers: []}}}
+- {expect: {kind: Workload, owner: cleaning, where: *held}, count: 0}
+";
 
 const LATE_RUNTIME: &str = r#"
 - create:

@@ -16,6 +16,7 @@ mod enforcement;
 mod examples;
 mod explain;
 mod faults;
+mod fleet;
 mod frameworks;
 mod install;
 mod jsonnet;

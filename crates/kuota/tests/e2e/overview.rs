@@ -259,7 +259,7 @@ async fn notices_name_what_is_assumed_or_not_modelled(cluster: &mut Cluster) {
         multiKueue: {origin: elsewhere}
 "#;
     cluster.play("default", steps).await;
-    let expected = "Warning: Kuota does not model the setting multiKueue\n\
-        Warning: Kuota does not model MultiKueue (admissionchecks abroad), so answers may differ there\n";
+    let expected = "Warning: the room of worker clusters is not known, so a job that is sent to one is taken to start \
+        as soon as it has quota here\n";
     assert_eq!(kuota(cluster, &arguments).await.errors, expected);
 }

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use kuota_sandbox::KUEUE;
 use serde_json::json;
 
 use crate::machine::reserve_port;
@@ -34,11 +33,10 @@ pub async fn a_change_appears_and_spares_what_is_being_typed(sandbox: &mut Sandb
 pub async fn a_note_comes_and_goes_with_its_cause(sandbox: &mut Sandbox, browser: &Browser) {
     browser.open(&sandbox.page("")).await;
     browser.lists("#notices", &[""; 0]).await;
-    let spec = json!({"controllerName": "kueue.x-k8s.io/multikueue"});
-    let check = json!({"apiVersion": KUEUE, "kind": "AdmissionCheck", "metadata": {"name": "abroad"}, "spec": spec});
-    sandbox.create(&[check]).await;
-    browser.shows("#notices", &["does not model MultiKueue", "abroad"]).await;
-    sandbox.shell("kubectl delete admissioncheck abroad").await;
+    let metadata = json!({"name": "garbled", "namespace": "kueue-system", "labels": {"kuota.dev/usage": "true"}});
+    sandbox.create(&[json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})]).await;
+    browser.shows("#notices", &["ConfigMap garbled cannot be read"]).await;
+    sandbox.shell("kubectl delete configmap garbled -n kueue-system").await;
     browser.lists("#notices", &[""; 0]).await;
 }
 

@@ -209,7 +209,6 @@ async fn mistakes_are_refused_by_name() {
         ("featureGates: {PriorityBoost: true}", "--force", "featureGates[PriorityBoost]: "),
         ("namespace: elsewhere", "--force", "namespace: is elsewhere, but Kuota would run in kueue-system"),
         ("leaderElection: {leaderElect: false}", "--replicas=2", "each would admit"),
-        ("multiKueue: {origin: hub}", "--replicas=2", "  - the setting multiKueue"),
         ("", "--namespace=a/b", "kuota: --namespace must"),
     ] {
         shell.write("config.yaml", config);

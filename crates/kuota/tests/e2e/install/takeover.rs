@@ -17,7 +17,6 @@ const CONFIG_KEY: &str = "controller_manager_config.yaml";
 const IN_USE: &str = "
 - {kind: ResourceFlavor, metadata: {name: racks}, spec: {topologyName: t, nodeLabels: {a: b}}}
 - {kind: ResourceFlavor, metadata: {name: plain, finalizers: [kueue.x-k8s.io/resource-in-use]}}
-- {kind: AdmissionCheck, metadata: {name: nodes}, spec: {controllerName: kueue.x-k8s.io/multikueue}}
 - {kind: AdmissionCheck, metadata: {name: abroad}, spec: {controllerName: kueue.x-k8s.io/multikueue}}
 - kind: Workload
   metadata: {name: both, namespace: default, annotations: {kueue.x-k8s.io/elastic-job: 'true'}}
@@ -52,12 +51,7 @@ async fn a_takeover_reports_first_keeps_the_configuration_and_can_be_undone() {
 
     let report = shell.kuota(&["install", "--image", IMAGE]).await.unwrap_err();
     let findings: Vec<_> = report.lines().filter_map(|line| line.strip_prefix("  - ")?.split(':').next()).collect();
-    let expected = [
-        "the feature gate PriorityBoost, which would be dropped",
-        "the setting multiKueue",
-        "MultiKueue, in admissionchecks abroad, nodes",
-    ];
-    assert_eq!(findings, expected, "{report}");
+    assert_eq!(findings, ["the feature gate PriorityBoost, which would be dropped"], "{report}");
     assert!(report.contains("The Helm release old"), "{report}");
     for (arguments, complaint) in [
         (&["install", "--force"][..], "pass --image"),

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::{CONTROLLER, Cluster};
 use crate::crds;
+pub use pattern::mismatch;
 pub use player::Player;
 
 const SCENARIOS_AT_ONCE: usize = 8;

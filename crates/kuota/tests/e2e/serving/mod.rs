@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep};
 const VISIBILITY: &str = "/apis/visibility.kueue.x-k8s.io/v1beta2";
 
 /// Tries until it succeeds.
-async fn eventually<T, E: Debug>(what: &str, attempt: impl AsyncFn() -> Result<T, E>) -> T {
+pub async fn eventually<T, E: Debug>(what: &str, attempt: impl AsyncFn() -> Result<T, E>) -> T {
     let deadline = Instant::now() + Duration::from_mins(2);
     loop {
         match attempt().await {
