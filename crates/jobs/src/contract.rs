@@ -3,7 +3,7 @@
 use kuota_api::validation::FieldError;
 use serde_json::Value;
 
-use crate::dispatch::Delegation;
+use crate::delegation::Delegation;
 use crate::elastic::{Elasticity, OwnCluster};
 use crate::queueing::Queueing;
 use crate::{Placement, json, placement, pod_set};

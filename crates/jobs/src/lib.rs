@@ -7,7 +7,7 @@ mod ancestry;
 mod compare;
 mod contract;
 mod defaults;
-pub mod dispatch;
+pub mod delegation;
 pub mod elastic;
 mod json;
 mod kinds;

@@ -3,6 +3,7 @@
 //! [`Lifecycle`] does no I/O and reads no clock. Watch events, the outcomes of requests and the time go in;
 //! requests, Events and the next wake-up come out.
 
+mod active_condition;
 mod advise;
 mod agenda;
 mod crews;

@@ -52,7 +52,7 @@ pub enum Action {
     /// Creates the target if it has no version.
     StoreLogbook(Box<Logbook>),
     /// Sets the Active condition of an AdmissionCheck or a MultiKueueCluster, beside an array of its `others`.
-    SetCheckActive {
+    SetActive {
         condition: Condition,
         others: Option<Verbatim>,
     },

@@ -3,7 +3,7 @@
 use kuota_api::keys::{annotation, label};
 use kuota_engine::Uid;
 use kuota_jobs::PriorityClass;
-use kuota_jobs::dispatch::{self, Delegation};
+use kuota_jobs::delegation::{self, Delegation};
 use kuota_lifecycle::{Errand, Label, Task};
 use serde_json::{Value, json};
 
@@ -55,9 +55,9 @@ impl Catalog {
     }
 
     fn copy(&self, role: Option<&Role>, original: &Value, label: &Label) -> Value {
-        let mut copy = dispatch::copy_of(original, &self.origin);
+        let mut copy = delegation::copy_of(original, &self.origin);
         match role {
-            Some(Role::Suspendable(kind)) => dispatch::prepare(*kind, &mut copy),
+            Some(Role::Suspendable(kind)) => delegation::prepare(*kind, &mut copy),
             Some(Role::External(..)) => Delegation::EXTERNAL.hand_back(&mut copy),
             _ => {}
         }
@@ -65,7 +65,7 @@ impl Catalog {
             Label::Reservation(mark) => copy["metadata"]["annotations"][RESERVATION] = reservation_text(*mark).into(),
             // A set has a Workload for each group, which it finds by their names.
             Label::Workload(_) if matches!(role, Some(Role::Set(_))) => {}
-            Label::Workload(name) => dispatch::tie_to(&mut copy, name),
+            Label::Workload(name) => delegation::tie_to(&mut copy, name),
         }
         copy
     }

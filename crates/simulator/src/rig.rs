@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kuota_lifecycle::record::{Record, Version};
+use kuota_lifecycle::record::{Kind, Record, Version};
 use kuota_lifecycle::{Event, Lifecycle, Outcome, Request, Settings};
 
 use crate::cluster::{Cluster, KINDS};
@@ -99,7 +99,7 @@ fn leader(settings: &Settings, cluster: &Cluster) -> Lifecycle {
 
 fn informed(settings: &Settings, cluster: &Cluster) -> Lifecycle {
     let mut lifecycle = Lifecycle::new(settings.clone());
-    for kind in KINDS {
+    for kind in KINDS.into_iter().chain([Kind::WorkerList, Kind::Worker]) {
         lifecycle.begin_list(kind);
         cluster.records(kind).for_each(|record| lifecycle.listed(Record::clone(record)));
         lifecycle.end_list(kind, cluster.version());

@@ -26,6 +26,8 @@ use crate::collection::{Bookmark, Change, Collection, Watch};
 const HEARTBEAT: Duration = Duration::from_secs(10);
 /// A shorter trouble, such as the restart of one of its API servers, does not make a worker inactive.
 const GRACE: Duration = Duration::from_millis(1500);
+/// An API server that has just started turns lists away, and waiting jobs must not lose their places there over that.
+const PATIENCE_WITH_A_KIND: Duration = Duration::from_secs(30);
 
 pub(super) struct Link {
     pub name: Name,
@@ -136,19 +138,21 @@ impl Link {
         kind: Kind,
         unlisted: Unlisted,
     ) -> (Failure, Option<Unlisted>) {
-        let (mut backoff, mut unlisted) = (Backoff::default(), Some(unlisted));
+        let (mut backoff, mut unlisted, mut failing_since) = (Backoff::default(), Some(unlisted), None);
         loop {
             let failure = match self.list(&collection, kind).await {
                 Ok((watch, position)) => {
-                    unlisted = None;
+                    (unlisted, failing_since) = (None, None);
                     backoff.recovered();
                     let Err(failure) = self.watch(&collection, kind, watch, position).await;
                     failure
                 }
                 Err(failure) => failure,
             };
+            let is_recent = failing_since.get_or_insert_with(Instant::now).elapsed() < PATIENCE_WITH_A_KIND;
             match failure.code() {
                 Some(StatusCode::GONE) => {}
+                Some(code) if kind != Kind::Workload && is_recent && may_pass(code) => {}
                 Some(code) if kind != Kind::Workload && code != StatusCode::UNAUTHORIZED => {
                     let resource = self.catalog.resource(kind);
                     let why = match code {
@@ -229,6 +233,10 @@ impl Link {
 }
 
 type Unlisted = mpsc::Sender<Infallible>;
+
+fn may_pass(code: StatusCode) -> bool {
+    code == StatusCode::TOO_MANY_REQUESTS || code.is_server_error()
+}
 
 async fn probe(workloads: &Collection) -> Result<(), Failure> {
     match timeout(HEARTBEAT, workloads.current_version()).await {

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use kuota_api::config::Configuration;
-use kuota_engine::{Name, Timestamp};
+use kuota_engine::{Name, Timestamp, Uid};
 use kuota_lifecycle::record::{Kind, KubeconfigSource};
 use kuota_lifecycle::{Answer, Errand, Lifecycle, WorkerNews};
 use kuota_records::Catalog;
@@ -41,6 +41,8 @@ pub(crate) struct Fleet {
 
 struct Connection {
     serial: u64,
+    /// Of its MultiKueueCluster.
+    uid: Uid,
     source: KubeconfigSource,
     courier: Arc<Courier>,
     link: AbortHandle,
@@ -68,7 +70,7 @@ impl Fleet {
 
     /// Opens and closes connections, and sends each worker as many errands as it has room for.
     pub fn dispatch(&mut self, lifecycle: &mut Lifecycle, writer: &Arc<Writer>, now: Timestamp) {
-        let open = self.connections.iter().map(|(name, connection)| (name, &connection.source));
+        let open = self.connections.iter().map(|(name, connection)| (name, (connection.uid, &connection.source)));
         if !lifecycle.workers_to_connect().eq(open) {
             self.reconnect(lifecycle, now);
         }
@@ -87,20 +89,21 @@ impl Fleet {
     }
 
     fn reconnect(&mut self, lifecycle: &mut Lifecycle, now: Timestamp) {
-        let wanted = lifecycle.workers_to_connect().map(|(name, source)| (name.clone(), source.clone()));
+        let wanted = lifecycle.workers_to_connect().map(|(name, (uid, source))| (name.clone(), (uid, source.clone())));
         let wanted: BTreeMap<_, _> = wanted.collect();
-        let closed = self.connections.extract_if(.., |name, open| wanted.get(name) != Some(&open.source));
+        let closed =
+            self.connections.extract_if(.., |name, open| wanted.get(name) != Some(&(open.uid, open.source.clone())));
         closed.for_each(|(_, connection)| connection.link.abort());
-        for (name, source) in wanted {
+        for (name, (uid, source)) in wanted {
             if !self.connections.contains_key(&name) {
                 lifecycle.hear_from(&name, WorkerNews::Connecting, now);
-                let connection = self.open(&name, source);
+                let connection = self.open(&name, uid, source);
                 self.connections.insert(name, connection);
             }
         }
     }
 
-    fn open(&mut self, name: &Name, source: KubeconfigSource) -> Connection {
+    fn open(&mut self, name: &Name, uid: Uid, source: KubeconfigSource) -> Connection {
         self.opened += 1;
         let courier = Arc::new(Courier::new(self.catalog.clone(), &self.config.client_connection));
         let link = Link {
@@ -112,7 +115,7 @@ impl Fleet {
             outlet: self.outlet.clone(),
         };
         let link = self.links.spawn(link.run(self.kinds.subscribe()));
-        Connection { serial: self.opened, source, courier, link, in_flight: 0 }
+        Connection { serial: self.opened, uid, source, courier, link, in_flight: 0 }
     }
 
     pub async fn receive(&mut self) -> Tidings {

@@ -4,7 +4,7 @@ use kuota_api::keys;
 use kuota_api::validation::FieldError;
 use serde_json::{Value, json};
 
-use crate::dispatch::Delegation;
+use crate::delegation::Delegation;
 use crate::elastic::Elasticity;
 use crate::json::{self, annotation, count, items, text};
 use crate::queueing::positive;

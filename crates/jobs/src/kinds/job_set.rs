@@ -4,7 +4,7 @@ use kuota_api::validation::FieldError;
 use serde_json::Value;
 
 use super::batch_job::{self, COMPLETION_INDEX};
-use crate::dispatch::Delegation;
+use crate::delegation::Delegation;
 use crate::json::{count, items, text};
 use crate::{Finished, Identity, JobKind, PodSetSource, Reclaimable, topology};
 

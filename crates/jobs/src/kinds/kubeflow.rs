@@ -4,7 +4,7 @@ use kuota_api::keys;
 use kuota_api::validation::FieldError;
 use serde_json::Value;
 
-use crate::dispatch::Delegation;
+use crate::delegation::Delegation;
 use crate::json::{self, count, entries};
 use crate::{Finished, Identity, JobKind, PodSetSource, pod_set, topology};
 

@@ -1,12 +1,11 @@
-//! The Active conditions of MultiKueueClusters and of MultiKueue checks.
+//! MultiKueue checks: their workers, and their Active condition.
 
 use kuota_engine::Name;
 
-use super::worker::Link;
-use crate::agenda::{Key, Lane, Plan};
-use crate::record::{Condition, Kind, Meta, Verbatim, WorkerCluster};
+use crate::agenda::{Key, Plan};
+use crate::record::{Kind, Meta};
 use crate::wording::listed;
-use crate::{Action, Lifecycle, Target};
+use crate::{Lifecycle, Target};
 
 impl Lifecycle {
     /// The workers of a check, in the order of its MultiKueueConfig.
@@ -27,16 +26,6 @@ impl Lifecycle {
         }
     }
 
-    pub(crate) fn replace_worker(&mut self, meta: &Meta, cluster: Option<WorkerCluster>) {
-        let old = self.store.workers.replace(meta, cluster);
-        // What was said of a missing one is not to be stored on this.
-        if old.is_none() {
-            self.set_link(&meta.name, Link::Connecting);
-        }
-        self.agenda.mark(Key::Worker(meta.name.clone()));
-        self.mark_dispatch_checks();
-    }
-
     /// For a change to a check or a MultiKueueConfig, or to what is known of them.
     pub(crate) fn review_fleet(&mut self) {
         if !self.agenda.enabled {
@@ -51,48 +40,10 @@ impl Lifecycle {
         self.mark_fleet();
     }
 
-    fn mark_dispatch_checks(&mut self) {
+    pub(super) fn mark_dispatch_checks(&mut self) {
         for check in self.store.checks.iter().filter(|check| check.dispatches()) {
             self.agenda.mark(Key::cluster_scoped(Kind::Check, &check.meta.name));
         }
-    }
-
-    /// Notes that a worker has lost its MultiKueueCluster, or has been down for too long.
-    pub(crate) fn review_worker(&mut self, name: &Name) {
-        if self.is_listed(Kind::Worker) && self.store.workers.named(name).is_none_or(|cluster| cluster.meta.deleting) {
-            if self.store.worker_lists.iter().any(|list| list.contains(name)) {
-                self.lose_link(name, "ClusterNotFound", "There is no such MultiKueueCluster");
-            } else if self.fleet.workers.remove(name).is_some() {
-                self.mark_fleet();
-            }
-        }
-        if let Some(Link::Down { since, is_lost, .. }) = self.fleet.workers.get_mut(name).map(|it| &mut it.link)
-            && !*is_lost
-            && since.plus(self.settings.fleet.lost_after) <= self.now
-        {
-            *is_lost = true;
-            self.mark_fleet();
-        }
-    }
-
-    pub(crate) fn plan_worker(&self, name: &Name) -> Option<Plan> {
-        let (holds, reason, message, wake) = match &self.fleet.workers.get(name)?.link {
-            Link::Connecting => return None,
-            Link::Up => (true, "Active", "Connected", None),
-            Link::Down { reason, message, since, is_lost } => {
-                (false, *reason, message.as_str(), (!is_lost).then(|| since.plus(self.settings.fleet.lost_after)))
-            }
-        };
-        let plan = self.store.workers.named(name).and_then(|cluster| {
-            let stated = (cluster.condition.as_ref(), &cluster.other_conditions);
-            self.plan_activity(
-                Target::new(Kind::Worker, &cluster.meta),
-                cluster.meta.generation,
-                stated,
-                (holds, reason, message),
-            )
-        });
-        Some(plan.unwrap_or_default().waking_by(wake))
     }
 
     pub(crate) fn plan_dispatch_check(&self, name: &Name) -> Option<Plan> {
@@ -125,19 +76,5 @@ impl Lifecycle {
             stated,
             (holds, reason, &message),
         )
-    }
-
-    /// `None` if the object's Active condition says so already.
-    pub(crate) fn plan_activity(
-        &self,
-        target: Target,
-        generation: i64,
-        (stated, others): (Option<&Condition>, &Option<Verbatim>),
-        (holds, reason, message): (bool, &str, &str),
-    ) -> Option<Plan> {
-        let condition =
-            Condition { generation, ..Condition::after(stated, holds, reason, message, self.now, generation) };
-        (stated != Some(&condition))
-            .then(|| Plan::step(Lane::Summarise, target, Action::SetCheckActive { condition, others: others.clone() }))
     }
 }

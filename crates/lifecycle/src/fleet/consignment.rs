@@ -53,6 +53,11 @@ impl Original<'_> {
     pub fn has_work_left(&self) -> bool {
         self.job.ending.is_none() && !self.meta.deleting
     }
+
+    /// A group that moves starts over, as a Job does: a worker takes it for ready only with all of its pods.
+    pub fn is_part_of_a_run(&self) -> bool {
+        !self.meta.deleting && self.job.ending.as_ref().is_none_or(|end| self.form == Form::Pod && end.succeeded)
+    }
 }
 
 impl WorkloadStatus {

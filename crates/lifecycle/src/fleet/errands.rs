@@ -87,7 +87,8 @@ impl Lifecycle {
             Some(held) if self.fleet.consignors(place).next().is_none() => self.plan_stray_copy(place, held),
             held => {
                 let plan = if place.kind == Kind::Workload { Self::plan_copy } else { Self::plan_cargo };
-                plan(self, name, worker, place, held).map_or(Next::Nothing, Next::Do)
+                let look = || worker.unseen.contains(place).then_some(Task::Look);
+                plan(self, name, worker, place, held).or_else(look).map_or(Next::Nothing, Next::Do)
             }
         }
     }
@@ -104,9 +105,14 @@ impl Lifecycle {
     }
 
     fn plan_copy(&self, name: &Name, worker: &Worker, place: &Place, held: Option<&Held>) -> Option<Task> {
-        let mut consignors = self.fleet.consignors(place).filter_map(|(uid, _)| self.workloads.get(uid));
-        let Some(entry) = consignors.find(|entry| self.is_due_in(name, worker, entry)) else {
-            return held.map(removal);
+        let due_in = |name: &Name, worker: &Worker| {
+            let mut consignors = self.fleet.consignors(place).filter_map(|(uid, _)| self.workloads.get(uid));
+            consignors.find(|entry| self.is_due_in(name, worker, entry))
+        };
+        let Some(entry) = due_in(name, worker) else {
+            let is_own =
+                |held: &&Held| !self.is_anothers(name, place, held, |name, other| due_in(name, other).is_some());
+            return held.filter(is_own).map(removal);
         };
         let (workload, stage) = (&entry.stored, self.stage(entry));
         let Some(held) = held else {
@@ -129,7 +135,9 @@ impl Lifecycle {
                 Some(removal(held))
             }
             Some(_) if stage == Stage::Offered && self.obstacle_in(worker, entry).is_some() => Some(removal(held)),
-            Some(RemoteWorkload { progress: RemoteProgress::Finished { .. }, .. }) => None,
+            Some(RemoteWorkload { progress: RemoteProgress::Finished { .. }, .. }) => {
+                (stage == Stage::Offered && self.front_runner(entry).is_none()).then(|| removal(held))
+            }
             Some(copy) => {
                 let (priority, counts) = (workload.priority.clone(), counts_of(workload));
                 let uid = held.remote.meta.uid;
@@ -172,7 +180,11 @@ impl Lifecycle {
             let brings_result =
                 self.fleet.consignors(place).any(|(_, original)| self.news_of(place, original).is_some());
             return match held {
-                Some(held) => (!brings_result || !self.is_venue_of(name, place)).then(|| removal(held)),
+                Some(held) if self.keeps_cargo(name, place, held) => None,
+                Some(held) => {
+                    let is_venue = |name: &Name, _: &Worker| brings_result && self.is_venue_of(name, place);
+                    (!is_venue(name, worker) && !self.is_anothers(name, place, held, is_venue)).then(|| removal(held))
+                }
                 None => self.plan_rehearsal(worker, place),
             };
         };
@@ -180,7 +192,7 @@ impl Lifecycle {
         let Some(held) = held else {
             let is_due = self.stage(entry) == Stage::At(name)
                 && self.has_admitted(worker, entry)
-                && original.has_work_left()
+                && if is_delivered { original.has_work_left() } else { original.is_part_of_a_run() }
                 && original.job.phase != Phase::Running
                 && (!is_delivered || original.form == Form::Pod);
             let original = Target::new(place.kind, original.meta);

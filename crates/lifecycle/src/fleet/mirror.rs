@@ -58,9 +58,16 @@ impl Lifecycle {
         let place = Place { kind, namespace, name };
         for held in self.fleet.workers.values_mut().filter_map(|worker| worker.held.get_mut(&place)) {
             let news = held.job().and_then(|job| job.status.as_ref());
+            let digest = news.filter(|(own, _)| own == sent).map(|(_, digest)| *digest);
             match outcome {
-                Outcome::Done(_) => held.mirrored = news.filter(|(own, _)| own == sent).map(|(_, digest)| *digest),
-                Outcome::Refused(_) => held.needs_care = true,
+                Outcome::Done(_) => (held.mirrored, held.refused_since) = (digest, None),
+                Outcome::Refused(_) => {
+                    held.needs_care = true;
+                    // The job's end or eviction must not wait for ever, with its quota, for a status.
+                    if held.refused_since.get_or_insert(self.now).plus(self.settings.fleet.lost_after) <= self.now {
+                        held.mirrored = digest;
+                    }
+                }
                 _ => {}
             }
             held.forget_old_news();

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use kuota_engine::{Name, Timestamp};
 
 use super::Place;
-use super::worker::{Held, Link};
+use super::worker::{Held, Reach, Worker};
 use crate::Lifecycle;
 use crate::agenda::Key;
-use crate::record::{Kind, KubeconfigSource, Meta, Remote, RemoteProgress, Version};
+use crate::record::{Kind, Meta, Remote, RemoteBody, RemoteProgress, Version};
 
 #[derive(Debug)]
 pub enum WorkerNews {
@@ -29,20 +29,14 @@ pub enum WorkerNews {
 }
 
 impl Lifecycle {
-    /// The workers to which a leader is to be connected.
-    pub fn workers_to_connect(&self) -> impl Iterator<Item = (&Name, &KubeconfigSource)> {
-        let standing = self.store.workers.iter().filter(|cluster| !cluster.meta.deleting);
-        standing.map(|cluster| (&cluster.meta.name, &cluster.body.source))
-    }
-
     pub fn hear_from(&mut self, name: &Name, news: WorkerNews, now: Timestamp) {
         self.now = self.now.max(now);
         let worker = self.fleet.workers.entry(name.clone()).or_default();
         match news {
-            WorkerNews::Connecting if matches!(worker.link, Link::Down { .. }) => {}
-            WorkerNews::Connecting => self.set_link(name, Link::Connecting),
-            WorkerNews::Up => self.set_link(name, Link::Up),
-            WorkerNews::Down { reason, message } => self.lose_link(name, reason, &message),
+            WorkerNews::Connecting if matches!(worker.reach, Reach::Down { .. }) => {}
+            WorkerNews::Connecting => self.set_reach(name, Reach::Connecting),
+            WorkerNews::Up => self.set_reach(name, Reach::Up),
+            WorkerNews::Down { reason, message } => self.lose_reach(name, reason, &message),
             WorkerNews::Unserved(kind, why) => {
                 let lack = Some(Name::from(why));
                 if std::mem::replace(&mut worker.services.entry(kind).or_default().lack, lack.clone()) != lack {
@@ -68,17 +62,21 @@ impl Lifecycle {
     fn take_in_list(&mut self, name: &Name, kind: Kind, version: Version, remotes: Vec<Remote>) {
         let Some(worker) = self.fleet.workers.get_mut(name) else { return };
         let service = worker.services.entry(kind).or_default();
-        (service.position, service.lack) = (version, None);
+        service.position = version;
+        // Any other list changes only its own objects, or is followed by news of the whole worker.
+        let is_cured = service.lack.take().is_some() && worker.is_up();
         let listed: BTreeSet<Place> = remotes.iter().map(|remote| Place::of(kind, &remote.meta)).collect();
         let mut gone = Vec::new();
         for (place, held) in worker.held.iter_mut().filter(|(place, _)| place.kind == kind) {
             held.is_ahead &= held.remote.meta.version > version;
-            held.is_doubted &= !listed.contains(place) || worker.link == Link::Up;
+            held.is_doubted &= !listed.contains(place) || worker.reach == Reach::Up;
             gone.extend((!held.is_ahead && !listed.contains(place)).then(|| place.clone()));
         }
         gone.iter().for_each(|place| self.drop_remote(name, place));
         remotes.into_iter().for_each(|remote| self.take_in_remote(name, kind, remote, false));
-        self.mark_fleet();
+        if is_cured {
+            self.mark_fleet();
+        }
     }
 
     pub(super) fn take_in_remote(&mut self, name: &Name, kind: Kind, remote: Remote, is_reply: bool) {
@@ -91,11 +89,12 @@ impl Lifecycle {
         {
             return;
         }
+        worker.unseen.remove(&place);
         let old = worker.held.remove(&place).filter(|old| old.remote.meta.uid == remote.meta.uid);
         let had_ended = old.as_deref().is_some_and(is_finished_copy);
         let mut held = match old {
             Some(old) => Held { remote, ..*old },
-            None => Held::new(remote, now),
+            None => Held { is_doubted: is_outlived(worker, &place, &remote), ..Held::new(remote, now) },
         };
         held.is_ahead = is_reply;
         held.was_consigned |= worker.in_flight.contains(&place);
@@ -103,6 +102,9 @@ impl Lifecycle {
         held.leaving_since = held.leaving_since.or(held.remote.meta.deleting.then_some(now));
         held.forget_old_news();
         let has_ended = is_finished_copy(&held);
+        if !had_ended && held.workload().is_some_and(|copy| copy.progress.is_abortive()) {
+            worker.leave_out(&place, now);
+        }
         worker.held.insert(place.clone(), Box::new(held));
         if has_ended && !had_ended {
             self.doubt_cargo(name, &place);
@@ -130,35 +132,23 @@ impl Lifecycle {
         }
     }
 
-    pub(super) fn lose_link(&mut self, name: &Name, reason: &'static str, message: &str) {
-        // An earlier leader's clock runs on, so restarts do not keep a worker from being given up.
-        let stated = self.store.workers.named(name).and_then(|cluster| cluster.condition.as_ref());
-        let stated = stated.filter(|said| said.holds == Some(false)).map(|said| said.since);
-        let (since, is_lost) = match self.fleet.workers.get(name) {
-            Some(super::Worker { link: Link::Down { since, is_lost, .. }, .. }) => (*since, *is_lost),
-            Some(worker) if worker.services.is_empty() => (stated.unwrap_or(self.now), false),
-            _ => (self.now, false),
-        };
-        self.set_link(name, Link::Down { reason, message: message.into(), since, is_lost });
-    }
-
-    pub(super) fn set_link(&mut self, name: &Name, link: Link) {
-        let Some(worker) = self.fleet.workers.get_mut(name) else { return };
-        if std::mem::replace(&mut worker.link, link.clone()) != link {
-            self.agenda.mark(Key::Worker(name.clone()));
-            self.mark_fleet();
-        }
-    }
-
     /// For the rare changes that may bear on anything that has been sent away.
     pub(super) fn mark_fleet(&mut self) {
         self.agenda.mark_workloads(self.fleet.consignments.keys());
-        let held = self.fleet.workers.values().flat_map(|worker| worker.held.keys());
+        let held = self.fleet.workers.values().flat_map(|worker| worker.held.keys().chain(&worker.unseen));
         held.for_each(|place| self.agenda.mark(Key::Abroad(place.clone())));
         for workload in self.fleet.consignments.keys().copied().collect::<Vec<_>>() {
             self.mark_cargo(workload);
         }
     }
+}
+
+/// Whether the job's Workload has already been seen to finish there.
+fn is_outlived(worker: &Worker, place: &Place, remote: &Remote) -> bool {
+    let RemoteBody::Job(job) = &remote.body else { return false };
+    worker
+        .held(&Place { kind: Kind::Workload, name: job.workload.clone(), ..place.clone() })
+        .is_some_and(is_finished_copy)
 }
 
 fn is_finished_copy(held: &Held) -> bool {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use kuota_engine::{Name, Timestamp};
 
 use super::consignment::Stage;
-use super::worker::Link;
+use super::worker::Reach;
 use crate::record::{ConditionType, WorkloadStatus};
 use crate::workloads::WorkloadEntry;
 use crate::{Dispatcher, Lifecycle};
@@ -41,7 +41,7 @@ impl Lifecycle {
         // One that cannot take it uses up no place in a round.
         let is_able = |name: &&Name| {
             let worker = self.fleet.workers.get(*name);
-            worker.is_some_and(|it| !matches!(it.link, Link::Down { .. }) && self.obstacle_in(it, entry).is_none())
+            worker.is_some_and(|it| !matches!(it.reach, Reach::Down { .. }) && self.obstacle_in(it, entry).is_none())
         };
         let mut nominees: Vec<Name> = listed.iter().filter(is_nominee).cloned().collect();
         let places = (step.saturating_mul(rounds) as usize).saturating_sub(nominees.iter().filter(is_able).count());

@@ -6,7 +6,7 @@ use kuota_engine::{Name, Timestamp};
 
 use super::consignment::{Form, Stage};
 use super::outline::line;
-use super::worker::{Link, Worker};
+use super::worker::{Reach, Worker};
 use crate::Lifecycle;
 use crate::record::{CheckState, CheckStatus, ConditionType, Phase, RemoteProgress, WorkloadStatus};
 use crate::wording::duration_text;
@@ -82,19 +82,19 @@ impl Lifecycle {
 
     fn rule_on_offer(&self, entry: &WorkloadEntry, status: &WorkloadStatus, listed: &[Name]) -> Ruling {
         let (nominees, more_at) = self.nominate(entry, status, listed);
-        let mut reachable = self.fleet.workers.iter().filter(|(_, worker)| worker.is_up());
+        let mut unlost = self.fleet.workers.iter().filter(|(_, worker)| !worker.is_lost());
         if let Some(worker) = self.front_runner(entry).filter(|name| nominees.contains(name) && listed.contains(name))
-            && !reachable.any(|(name, other)| self.has_live_remnant(name, other, entry))
+            && !unlost.any(|(name, other)| self.has_live_remnant(name, other, entry))
         {
             let message = line(worker, "has admitted it, and is being sent the job");
             return Ruling::Choose { worker: worker.clone(), message };
         }
         let follows = self.leader_of(entry).is_some_and(|leader| !std::ptr::eq(leader, entry));
-        let reason = |name: &Name| match self.fleet.workers.get(name).map(|worker| (worker, &worker.link)) {
-            Some((_, Link::Down { reason, .. })) => format!("is out of reach ({reason})"),
+        let reason = |name: &Name| match self.fleet.workers.get(name).map(|worker| (worker, &worker.reach)) {
+            Some((_, Reach::Down { reason, .. })) => format!("is out of reach ({reason})"),
             _ if !nominees.contains(name) && follows => "is not where the other groups of its set run".to_owned(),
             _ if !nominees.contains(name) => "is not nominated".to_owned(),
-            Some((worker, Link::Up)) => self.why_not_taken(entry, name, worker),
+            Some((worker, Reach::Up)) => self.why_not_taken(entry, name, worker),
             _ => "is being connected to".to_owned(),
         };
         let message = listed.iter().map(|name| line(name, &reason(name))).collect::<Vec<_>>().join("\n");
@@ -105,9 +105,12 @@ impl Lifecycle {
         if let Some(obstacle) = self.obstacle_in(worker, entry) {
             return format!("cannot take it: {obstacle}");
         }
-        let failure = || worker.setbacks.get(&self.consignment(entry)?.place)?.why.as_ref();
+        let is_left_out =
+            || self.consignment(entry).is_some_and(|own| worker.exclusion(&own.place, self.now).is_some());
+        let failure = || worker.pauses.get(&self.consignment(entry)?.place)?.why.as_ref();
         match self.copy_in(worker, entry).map(|copy| &copy.progress) {
             _ if self.remnants(name, worker, entry).next().is_some() => "is stopping an earlier run".to_owned(),
+            None if is_left_out() => "is left out for a while, as the job could not start there".to_owned(),
             None => failure().map_or("is being asked".to_owned(), |why| format!("cannot be asked just now: {why}")),
             Some(RemoteProgress::Waiting(why)) if why.is_empty() => "has yet to judge it".to_owned(),
             Some(RemoteProgress::Waiting(why)) => format!("keeps it waiting: {why}"),
@@ -126,15 +129,15 @@ impl Lifecycle {
             return retry("is not where the other groups of its set run");
         }
         let patience = duration_text(self.settings.fleet.lost_after);
-        match &worker.link {
-            Link::Connecting => Ruling::Silence,
-            Link::Down { is_lost: true, .. } => retry(&format!("has been out of reach for {patience}")),
-            Link::Down { reason, .. } => Ruling::Say(line(
+        match &worker.reach {
+            Reach::Connecting => Ruling::Silence,
+            Reach::Down { is_lost: true, .. } => retry(&format!("has been out of reach for {patience}")),
+            Reach::Down { reason, .. } => Ruling::Say(line(
                 name,
                 &format!("has it, and is out of reach ({reason}); if that lasts {patience}, the job is queued again"),
             )),
-            Link::Up if self.is_delivered(entry) => self.rule_on_run(entry, name, worker),
-            Link::Up => self.rule_on_delivery(entry, name, worker),
+            Reach::Up if self.is_delivered(entry) => self.rule_on_run(entry, name, worker),
+            Reach::Up => self.rule_on_delivery(entry, name, worker),
         }
     }
 
@@ -144,7 +147,7 @@ impl Lifecycle {
             return Ruling::Silence;
         };
         let mut missing = self.cargo(entry).filter(|(place, original)| {
-            original.has_work_left() && !worker.held(place).is_some_and(|held| held.is_copy_of(original.meta.uid))
+            original.is_part_of_a_run() && !worker.held(place).is_some_and(|held| held.is_copy_of(original.meta.uid))
         });
         let first_missing = missing.next();
         let grows = self.cargo(entry).any(|(_, original)| original.job.phase == Phase::Running);
@@ -159,7 +162,7 @@ impl Lifecycle {
                 Ruling::Say(line(name, &self.why_not_taken(entry, name, worker)))
             }
             (Some(RemoteProgress::Admitted(_)), Some((place, _))) => {
-                let failure = worker.setbacks.get(place).and_then(|own| Some((own.why.as_ref()?, own.since)));
+                let failure = worker.pauses.get(place).and_then(|own| Some((own.why.as_ref()?, own.since)));
                 match (self.obstacle_in(worker, entry), failure) {
                     (Some(why), _) => retry(&format!("refused the job: {why}")),
                     (None, Some((why, since))) if since.plus(self.settings.fleet.lost_after) <= self.now => {
@@ -168,6 +171,10 @@ impl Lifecycle {
                     (None, Some((why, _))) => Ruling::Say(line(name, &format!("cannot be sent the job yet: {why}"))),
                     (None, None) => Ruling::Silence,
                 }
+            }
+            // The job may have run all the same.
+            (Some(RemoteProgress::Finished { .. }), Some((place, _))) if worker.unseen.contains(place) => {
+                Ruling::Silence
             }
             _ if worker.in_flight.contains(&consignment.place) => Ruling::Silence,
             (progress, _) => retry(&loss(progress)),
@@ -185,12 +192,15 @@ impl Lifecycle {
         });
         match self.copy_in(worker, entry).map(|copy| &copy.progress) {
             None | Some(RemoteProgress::Finished { .. }) if is_unsettled => Ruling::Silence,
-            Some(RemoteProgress::Finished { reason, message }) if *reason == "Succeeded" || *reason == "Failed" => {
-                Ruling::Finish { reason: reason.clone(), message: message.clone() }
+            Some(end @ RemoteProgress::Finished { reason, message }) if !end.is_abortive() => {
+                match self.lack_in(worker, entry) {
+                    Some(lack) => Ruling::Say(line(name, &format!("has ended it, but {lack}"))),
+                    None => Ruling::Finish { reason: reason.clone(), message: message.clone() },
+                }
             }
             Some(RemoteProgress::Admitted(_)) if is_gone => retry("no longer has the job"),
             Some(RemoteProgress::Admitted(_)) => {
-                let refusals = self.cargo(entry).filter_map(|(place, _)| worker.setbacks.get(place));
+                let refusals = self.cargo(entry).filter_map(|(place, _)| worker.pauses.get(place));
                 let refusal = refusals.filter(|own| own.is_refusal).find_map(|own| own.why.as_ref());
                 let text = refusal.map_or("runs it".to_owned(), |why| format!("runs it, but refuses a change: {why}"));
                 Ruling::Say(line(name, &text))

@@ -1,19 +1,15 @@
 //! Lines up each worker's errands, one at a time for each object, and takes in how they went.
 
 use std::mem::discriminant;
-use std::time::Duration;
 
 use kuota_engine::{Name, Timestamp};
 
 use super::errands::Next;
-use super::worker::{Setback, Worker};
+use super::worker::Worker;
 use super::{Answer, Errand, Label, Place, Task};
 use crate::Lifecycle;
-use crate::agenda::{FIRST_RETRY, Key, doubled};
+use crate::agenda::Key;
 use crate::record::Kind;
-
-const LONGEST_WAIT_AFTER_FAULT: Duration = Duration::from_secs(5);
-const LONGEST_WAIT_AFTER_REFUSAL: Duration = Duration::from_secs(30);
 
 impl Lifecycle {
     /// Puts the object in the line of each worker that has an errand due for it. Returns when to look again.
@@ -26,6 +22,9 @@ impl Lifecycle {
                 held.was_consigned |= is_consigned;
                 is_given_up |= held.leaving_since.is_some_and(|at| at.plus(self.settings.fleet.lost_after) <= self.now);
             }
+            if !is_consigned {
+                worker.left_out.remove(place);
+            }
             match next {
                 _ if worker.in_flight.contains(place) => {}
                 Next::Do(task) => {
@@ -34,7 +33,7 @@ impl Lifecycle {
                 Next::LookAgainAt(at) => wake = Some(wake.map_or(at, |wake: Timestamp| wake.min(at))),
                 // A refusal to create the object stands for as long as it might be sent again.
                 Next::Nothing if is_consigned && worker.refusal(place).is_some() => {}
-                Next::Nothing => _ = worker.setbacks.remove(place),
+                Next::Nothing => _ = worker.pauses.remove(place),
             }
         }
         if is_given_up && self.agenda.is_due(&Key::Abroad(place.clone()), self.now) {
@@ -44,9 +43,12 @@ impl Lifecycle {
     }
 
     fn due_abroad(&self, name: &Name, worker: &Worker, place: &Place) -> Next {
-        match (self.plan_abroad(name, worker, place), worker.setbacks.get(place)) {
-            (Next::Do(task), Some(setback)) if setback.task == discriminant(&task) && setback.until > self.now => {
-                Next::LookAgainAt(setback.until)
+        match (self.plan_abroad(name, worker, place), worker.pauses.get(place)) {
+            (Next::Do(Task::Send { .. }), _) if let Some(until) = worker.exclusion(place, self.now) => {
+                Next::LookAgainAt(until)
+            }
+            (Next::Do(task), Some(pause)) if pause.task == discriminant(&task) && pause.until > self.now => {
+                Next::LookAgainAt(pause.until)
             }
             (next, _) => next,
         }
@@ -61,7 +63,11 @@ impl Lifecycle {
             match self.due_abroad(name, worker, &place) {
                 _ if worker.in_flight.contains(&place) => {}
                 Next::Do(task) => {
-                    self.fleet.workers.get_mut(name)?.in_flight.insert(place.clone());
+                    let worker = self.fleet.workers.get_mut(name)?;
+                    worker.in_flight.insert(place.clone());
+                    if matches!(task, Task::Send { label: Label::Workload(_), .. }) {
+                        worker.unseen.insert(place.clone());
+                    }
                     return Some(Errand { worker: name.clone(), place, task });
                 }
                 _ => self.agenda.mark(Key::Abroad(place)),
@@ -88,8 +94,16 @@ impl Lifecycle {
             Answer::Done | Answer::Absent => None,
         };
         self.mark_around(&place);
+        let is_job_refused =
+            matches!((&task, &failure), (Task::Send { label: Label::Workload(_), .. }, Some((_, true))));
+        let consignments = self.fleet.consignors(&place).filter_map(|(uid, _)| self.fleet.consignments.get(&uid));
+        let spoilt: Vec<Place> = consignments.filter(|_| is_job_refused).map(|own| own.place.clone()).collect();
         let Some(worker) = self.fleet.workers.get_mut(&name) else { return };
         worker.in_flight.remove(&place);
+        if failure.as_ref().is_none_or(|(_, is_refusal)| *is_refusal) {
+            worker.unseen.remove(&place);
+        }
+        spoilt.iter().for_each(|workload| worker.leave_out(workload, now));
         if let Some(held) = worker.held.get_mut(&place).filter(|_| failure.is_none()) {
             match task {
                 Task::Remove { uid, .. } if held.remote.meta.uid == uid => _ = held.leaving_since.get_or_insert(now),
@@ -97,21 +111,8 @@ impl Lifecycle {
                 _ => {}
             }
         }
-        let old = worker.setbacks.remove(&place);
-        let (mut why, mut is_refusal) = failure.clone().map_or((None, false), |(why, is)| (why.map(Name::from), is));
-        // A rehearsal that went unanswered does not take a refusal back.
-        if let Some(old) =
-            old.as_ref().filter(|_| matches!((&task, &failure), (Task::Rehearse { .. }, Some((_, false)))))
-        {
-            (why, is_refusal) = (old.why.clone(), old.is_refusal);
-        }
-        // Even a task that was done waits, since one that changes nothing would otherwise be sent in a loop.
-        let same = old.filter(|old| old.task == discriminant(&task));
-        let (since, streak) = same.map_or((now, 1), |same| (same.since, same.streak.saturating_add(1)));
-        let is_fault = failure.is_some() && !is_refusal;
-        let longest = if is_fault { LONGEST_WAIT_AFTER_FAULT } else { LONGEST_WAIT_AFTER_REFUSAL };
-        let until = now.plus(doubled(FIRST_RETRY, streak, longest));
-        worker.setbacks.insert(place, Setback { task: discriminant(&task), since, until, streak, why, is_refusal });
+        let cured = worker.pause_after(place, &task, failure, now);
+        cured.into_iter().for_each(|place| self.agenda.mark(Key::Abroad(place)));
     }
 
     /// Marks whatever depends on what a worker has in this place.

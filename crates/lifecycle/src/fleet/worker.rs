@@ -1,28 +1,34 @@
 //! What is known of one worker cluster, and what waits to be asked of it.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::mem::Discriminant;
 
 use kuota_engine::{Name, Timestamp, Uid};
 
-use super::{Place, Task};
+use super::Place;
+use super::patience::{Exclusion, Pause};
 use crate::record::{Kind, Remote, RemoteBody, RemoteJob, RemoteWorkload, Version};
 
 #[derive(Debug, Default)]
 pub(super) struct Worker {
-    pub link: Link,
+    pub reach: Reach,
     pub services: BTreeMap<Kind, Service>,
     /// While it is out of reach, what it held when it was last seen.
     pub held: BTreeMap<Place, Box<Held>>,
-    pub setbacks: BTreeMap<Place, Setback>,
+    pub pauses: BTreeMap<Place, Pause>,
+    /// The Workloads whose last run it has spoilt, which other workers get the first chance of.
+    pub left_out: BTreeMap<Place, Exclusion>,
+    /// By namespace, when the last of the offers that keep failing there is to be tried again.
+    pub retries_until: BTreeMap<Name, Timestamp>,
     pub in_flight: BTreeSet<Place>,
+    /// The jobs that it has been sent, and of which it has not said whether it has them.
+    pub unseen: BTreeSet<Place>,
     /// Offers come last, since all else starts a job, stops one or frees the worker's quota.
     lines: [VecDeque<Place>; 2],
     in_line: BTreeSet<(Place, bool)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) enum Link {
+pub(super) enum Reach {
     /// Nothing is concluded until the attempt has ended.
     #[default]
     Connecting,
@@ -60,18 +66,8 @@ pub(super) struct Held {
     pub mirrored: Option<u64>,
     /// Its original has refused its status as it stands.
     pub needs_care: bool,
-}
-
-/// The same task waits before it is tried again.
-#[derive(Debug)]
-pub(super) struct Setback {
-    pub task: Discriminant<Task>,
-    pub since: Timestamp,
-    pub until: Timestamp,
-    pub streak: u32,
-    /// `None` if the task was done, and only has yet to show.
-    pub why: Option<Name>,
-    pub is_refusal: bool,
+    /// Since when it has refused every status.
+    pub refused_since: Option<Timestamp>,
 }
 
 impl Held {
@@ -85,6 +81,7 @@ impl Held {
             leaving_since: None,
             mirrored: None,
             needs_care: false,
+            refused_since: None,
         }
     }
 
@@ -112,7 +109,11 @@ impl Held {
 
 impl Worker {
     pub fn is_up(&self) -> bool {
-        self.link == Link::Up
+        self.reach == Reach::Up
+    }
+
+    pub fn is_lost(&self) -> bool {
+        matches!(self.reach, Reach::Down { is_lost: true, .. })
     }
 
     pub fn serves(&self, kind: Kind) -> bool {
@@ -121,12 +122,6 @@ impl Worker {
 
     pub fn held(&self, place: &Place) -> Option<&Held> {
         self.held.get(place).map(Box::as_ref)
-    }
-
-    /// Why it would not create the object when it was last asked to.
-    pub fn refusal(&self, place: &Place) -> Option<&Name> {
-        let setback = self.setbacks.get(place).filter(|setback| setback.is_refusal)?;
-        setback.why.as_ref().filter(|_| self.held(place).is_none())
     }
 
     pub fn line_up(&mut self, place: &Place, is_offer: bool) {

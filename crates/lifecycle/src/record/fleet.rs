@@ -81,6 +81,13 @@ pub enum RemoteProgress {
     },
 }
 
+impl RemoteProgress {
+    /// Whether it has finished although its job has not.
+    pub(crate) fn is_abortive(&self) -> bool {
+        matches!(self, Self::Finished { reason, .. } if *reason != "Succeeded" && *reason != "Failed")
+    }
+}
+
 /// A job, a pod or a set.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RemoteJob {

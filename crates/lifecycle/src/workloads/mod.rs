@@ -1,7 +1,6 @@
 //! The life of a Workload.
 
 mod case;
-mod dispatched;
 mod draft;
 mod entries;
 mod handover;
@@ -15,6 +14,7 @@ mod proviso;
 mod reclaim;
 mod reserved;
 mod unreserved;
+mod workers;
 
 pub use case::{Case, Impediment, Title};
 pub(crate) use entries::{Claim, Comparison, Excuse, Preemption, WorkloadEntry, Workloads};

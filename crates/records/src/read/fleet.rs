@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use kuota_api::keys::{annotation, label};
 use kuota_engine::{Name, Timestamp, Uid};
-use kuota_jobs::dispatch::{Delegation, fit_pod_status};
+use kuota_jobs::delegation::{Delegation, fit_pod_status};
 use kuota_jobs::{Detail, Queueing};
 use kuota_lifecycle::record::{
     CheckState, ConditionType, Kind, KubeconfigSource, ManagedBy, QueueStatus, Remote, RemoteBody, RemoteJob,

@@ -17,7 +17,7 @@ mod workload;
 use kuota_api::keys;
 use kuota_engine::Uid;
 use kuota_jobs::Detail;
-use kuota_jobs::dispatch::Delegation;
+use kuota_jobs::delegation::Delegation;
 use kuota_lifecycle::record::{Body, Job, Kind, Meta, PriorityClass, Record, Version};
 use serde_json::Value;
 

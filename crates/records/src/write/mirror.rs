@@ -1,6 +1,6 @@
 //! The status of a job or a pod that runs in a worker.
 
-use kuota_jobs::dispatch::idle_pod_status;
+use kuota_jobs::delegation::idle_pod_status;
 use kuota_lifecycle::Target;
 use serde_json::{Value, json};
 

@@ -111,7 +111,7 @@ impl Catalog {
                 let status = self.with_binary_counters(status::of_queue(wanted, target.kind));
                 self.patch(target, "/status", json!({"status": status}))
             }
-            Action::SetCheckActive { condition, others } => {
+            Action::SetActive { condition, others } => {
                 self.patch(target, "/status", json!({"status": status::of_check(condition, others.as_deref())}))
             }
             Action::SetPolicyStatus(wanted) => {

@@ -11,6 +11,9 @@ use kuota_lifecycle::{Action, Outcome, Request, Start, Target, WorkloadEdit};
 use super::jobs::mean_the_same;
 use super::{Cluster, Key, Pods, Typed, elastic, live_pods, provisioning};
 
+/// The status of a job that has succeeded in a worker. Any other is that of one which runs.
+pub const ENDED: &str = "ended";
+
 /// A write on its way to the API server.
 #[derive(Clone, Debug)]
 pub struct Write(Verb);
@@ -70,9 +73,12 @@ impl Cluster {
             (Action::UngatePod { gates_left, node_selector, .. }, Body::LivePod(pod), _) => {
                 live_pods::ungate(pod, gates_left, node_selector)?;
             }
-            (Action::SetCheckActive { condition, .. }, Body::Check(check), _) => {
+            (Action::SetActive { condition, .. }, Body::Check(check), _) => {
                 check.active = condition.holds == Some(true);
                 check.served.get_or_insert_default().condition = Some(condition.clone());
+            }
+            (Action::SetActive { condition, .. }, Body::Worker(worker), _) => {
+                worker.condition = Some(condition.clone())
             }
             (Action::HandOver(request), Body::PodTemplate(origin), _) => origin.holder = Holder::Request(request.uid),
             (Action::Provision(order), Body::Workload(workload), _) => {
@@ -145,6 +151,9 @@ impl Cluster {
         match action {
             Action::StartJob(start) => place(start, job, pods)?,
             Action::SuspendJob => job.phase = Phase::Stopping,
+            Action::MirrorStatus { status, .. } if *status == ENDED => super::jobs::end(job, true),
+            Action::MirrorStatus { .. } => (job.has_active_pods, job.has_start_time) = (true, true),
+            Action::ForgetRun => (job.has_active_pods, job.pods_ready) = (false, false),
             Action::ClearStartTime => job.has_start_time = false,
             Action::RestoreJob { workload } => {
                 job.phase = Phase::Suspended;

@@ -184,7 +184,7 @@ impl Cluster {
     }
 }
 
-fn end(job: &mut Job, succeeded: bool) {
+pub(super) fn end(job: &mut Job, succeeded: bool) {
     let message = if succeeded { "Reached its completions" } else { "Reached its backoff limit" };
     job.ending = Some(Ending { succeeded, message: message.into() });
     job.has_active_pods = false;

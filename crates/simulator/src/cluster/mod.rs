@@ -23,7 +23,7 @@ use kuota_lifecycle::record::{
 };
 
 pub use elastic::is_gated;
-pub use execute::Write;
+pub use execute::{ENDED, Write};
 pub use jobs::Pods;
 
 pub const JOB: Kind = Kind::Job(JobKind(0));
@@ -222,6 +222,7 @@ fn has_same_spec(old: &Body, new: &Body) -> bool {
             (old.stop_policy, old.weight) == (new.stop_policy, new.weight)
         }
         (Body::Policy(old), Body::Policy(new)) => (&old.queues, &old.rules) == (&new.queues, &new.rules),
+        (Body::Worker(old), Body::Worker(new)) => old.source == new.source,
         (Body::Cohort(old), Body::Cohort(new)) => old.spec == new.spec,
         (Body::Check(old), Body::Check(new)) => old.config_name() == new.config_name(),
         _ => old == new,

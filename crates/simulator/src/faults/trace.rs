@@ -17,7 +17,7 @@ pub(super) fn action_name(action: &Action) -> &'static str {
         Action::SetCohortShare(_) => "SetCohortShare",
         Action::SetPolicyStatus(_) => "SetPolicyStatus",
         Action::StoreLogbook(_) => "StoreLogbook",
-        Action::SetCheckActive { .. } => "SetCheckActive",
+        Action::SetActive { .. } => "SetActive",
         Action::Provision(_) => "Provision",
         Action::HandOver(_) => "HandOver",
         Action::SetWorkloadStatus { .. } => "SetWorkloadStatus",

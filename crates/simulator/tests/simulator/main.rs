@@ -4,6 +4,7 @@ mod checks;
 mod devices;
 mod elastic;
 mod faults;
+mod fleet;
 mod jobs;
 mod lines;
 mod metrics;

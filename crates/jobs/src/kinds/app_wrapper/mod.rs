@@ -5,7 +5,7 @@ mod components;
 use kuota_api::validation::FieldError;
 use serde_json::{Value, json};
 
-use crate::dispatch::Delegation;
+use crate::delegation::Delegation;
 use crate::json::{self, entries, items, text};
 use crate::{Finished, Identity, JobKind, Placement, PodSetSource};
 

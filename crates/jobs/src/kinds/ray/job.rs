@@ -5,7 +5,7 @@ use kuota_api::validation::FieldError;
 use serde_json::{Value, json};
 
 use super::{Cluster, DELEGATION, HEAD};
-use crate::dispatch::Delegation;
+use crate::delegation::Delegation;
 use crate::elastic::{Elasticity, OwnCluster};
 use crate::json::{self, entries, text};
 use crate::{Finished, Identity, JobKind, Placement, PodSetSource, placement, topology};

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 pub(super) use job::RayJob;
 pub(super) use service::RayService;
 
-use crate::dispatch::Delegation;
+use crate::delegation::Delegation;
 use crate::elastic::{self, Elasticity, OwnCluster};
 use crate::json::{self, count, items, text};
 use crate::{Finished, Identity, JobKind, PodSetSource, Queueing, topology};

@@ -4,7 +4,7 @@ use kuota_api::validation::FieldError;
 use serde_json::Value;
 
 use super::{Cluster, DELEGATION, HEAD};
-use crate::dispatch::Delegation;
+use crate::delegation::Delegation;
 use crate::elastic::{Elasticity, OwnCluster};
 use crate::{Finished, Identity, JobKind, PodSetSource, json, topology};
 

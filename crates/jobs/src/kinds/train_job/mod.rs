@@ -7,7 +7,7 @@ use kuota_api::validation::FieldError;
 use serde_json::{Value, json};
 
 use super::job_set;
-use crate::dispatch::Delegation;
+use crate::delegation::Delegation;
 use crate::json::{self, items, text};
 use crate::{Finished, Identity, JobKind, Placement, PodSetSource, REFERENT, Reclaimable, Reference, ReferentKind};
 

@@ -5,7 +5,6 @@ use serde_json::json;
 use super::rig::Fleet;
 use super::rig::Worker::{East, West};
 use super::team::{Job, check, yaml};
-use crate::crds;
 use crate::frameworks::condition;
 use crate::steps::TEMPLATE;
 
@@ -41,9 +40,6 @@ const RIGHT_TO_WIDGETS: &str = "
 ";
 
 pub async fn an_external_one_decides_who_is_asked_also_for_an_external_framework(fleet: &mut Fleet) {
-    for api in [fleet.manager.api(), fleet.api(West)] {
-        crds::install(api, "example.org/v1", "Widget", true).await;
-    }
     fleet.team("default").abroad(West, yaml(RIGHT_TO_WIDGETS)).await;
     let widgets = json!([{"name": "Widget.v1.example.org"}]);
     fleet.restart_manager(json!({"dispatcherName": "example.org/ours", "externalFrameworks": widgets})).await;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::rig::Fleet;
 use super::rig::Worker::{East, West};
-use super::team::{ORIGIN, check, yaml};
+use super::team::{Job, ORIGIN, check, yaml};
 use crate::frameworks::condition;
 use crate::overview::{data, kuota};
 use crate::scenario::mismatch;
@@ -65,6 +65,9 @@ pub async fn deactivation_eviction_and_deletion_reach_the_worker(fleet: &Fleet) 
     let team = fleet.team("deleted").settle(&[West]).await.submit().await;
     team.runs_only_in(West).await;
     team.at_home(team.each(|job| json!({"delete": job.target()}))).await;
+    team.has_no_job_in(West).await;
+    // A group waits for its pods to be replaced, here as in any queue.
+    team.at_home(json!([{"delete": Job::Group.workload()}])).await;
     team.has_left(West).await;
     team.at_home(json!([{"expect": {"kind": "Workload"}, "count": 0}, {"expect": {"kind": "Pod"}, "count": 0}])).await;
 }
@@ -73,6 +76,9 @@ pub async fn a_job_that_its_worker_evicts_goes_to_another(fleet: &Fleet) {
     let team = fleet.team("moved").settle(&[East]).await.submit().await;
     team.runs_only_in(East).await;
     team.set_room(West, true).await;
+    let (first, succeeded) = (json!({"kind": "Pod", "name": "group-0"}), json!({"status": {"phase": "Succeeded"}}));
+    team.abroad(East, json!([{"patch": first, "status": succeeded}])).await;
+    team.at_home(json!([{"expect": first, "match": succeeded}])).await;
     team.abroad(East, yaml("- {patch: {kind: ClusterQueue, name: moved}, with: {spec: {stopPolicy: HoldAndDrain}}}"))
         .await;
     team.runs_only_in(West).await;
@@ -91,6 +97,19 @@ pub async fn only_this_managers_strays_are_collected(fleet: &Fleet) {
     let left =
         |kind| json!({"expect": {"kind": kind}, "count": 1, "match": {"metadata": {"name": "theirs"}}, "stays": 1});
     team.abroad(West, json!([{"create": objects.concat()}, left("Workload"), left("Job")])).await;
+}
+
+pub async fn a_second_name_for_a_worker_disturbs_nothing(fleet: &Fleet) {
+    let source = json!({"clusterSource": {"kubeConfig": {"locationType": "Secret", "location": "east"}}});
+    let (alias, team) = (json!({"kind": "MultiKueueCluster", "name": "alias"}), fleet.team("alias"));
+    team.settle(&[East]).await.submit().await.runs_only_in(East).await;
+    let creation = json!({"create": [{"kind": "MultiKueueCluster", "metadata": {"name": "alias"}, "spec": source}]});
+    let connection = json!({"expect": alias, "match": condition("Active", "True"), "stays": 1});
+    // Made anew at once, it is connected anew.
+    team.at_home(json!([creation, connection, {"delete": alias}, creation, connection])).await;
+    team.finish_in(East).await;
+    team.was_never_evicted().await;
+    team.at_home(json!([{"delete": alias}])).await;
 }
 
 pub async fn unsafe_kubeconfigs_are_refused_with_the_reason(fleet: &Fleet) {

@@ -9,10 +9,8 @@ use super::team::{Job, Team, check, yaml};
 use crate::frameworks::{Case, Example, condition, targets};
 
 async fn create(team: Team<'_>, example: &Example) -> Value {
-    let (manager, worker) = (team.fleet.manager.api(), team.fleet.api(West));
-    tokio::join!(example.install_crds(manager), example.install_crds(worker));
-    example.create_referents(worker).await;
-    example.create(manager).await
+    example.create_referents(team.fleet.api(West)).await;
+    example.create(team.fleet.manager.api()).await
 }
 
 pub async fn every_framework_is_sent_and_its_status_comes_back(fleet: &Fleet) {

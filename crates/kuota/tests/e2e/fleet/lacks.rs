@@ -7,7 +7,7 @@ use super::rig::{Fleet, JOB_SETS};
 use super::team::{ALL, Job, check, set_up};
 use crate::crds;
 
-pub async fn a_missing_crd_bars_only_its_kind(fleet: &Fleet) {
+pub async fn a_missing_crd_bars_only_its_kind(fleet: &mut Fleet) {
     let team = fleet.team("no-crd").settle(&[East]).await.submit().await;
     team.only(&[Job::Batch, Job::Group]).runs_only_in(East).await;
     let set = team.only(&[Job::Set]);
@@ -15,6 +15,8 @@ pub async fn a_missing_crd_bars_only_its_kind(fleet: &Fleet) {
     set.abroad(East, json!([{"expect": Job::Set.workload(), "count": 0, "within": 0}])).await;
 
     crds::install(fleet.api(East), JOB_SETS.0, JOB_SETS.1, true).await;
+    fleet.restart_builtin_controllers(East);
+    let team = fleet.team("no-crd");
     team.runs_only_in(East).await;
     team.finish_in(East).await;
     team.was_never_evicted().await;

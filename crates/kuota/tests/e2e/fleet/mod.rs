@@ -35,7 +35,7 @@ async fn a_job_runs_in_one_worker_whatever_goes_wrong() {
             failed.extend(futures::future::join_all(attempts).await.into_iter().flatten());
         };
     }
-    cases!(&fleet; lacks::a_missing_crd_bars_only_its_kind);
+    cases!(&mut fleet; lacks::a_missing_crd_bars_only_its_kind);
     cases!(&fleet;
         flow::a_job_waits_with_reasons_and_goes_where_room_comes_first,
         flow::deactivation_eviction_and_deletion_reach_the_worker,
@@ -48,6 +48,7 @@ async fn a_job_runs_in_one_worker_whatever_goes_wrong() {
     );
     cases!(&fleet;
         kinds::every_framework_is_sent_and_its_status_comes_back,
+        flow::a_second_name_for_a_worker_disturbs_nothing,
         kinds::a_single_pod_is_sent,
         kinds::an_elastic_job_grows_in_its_worker
     );
@@ -55,9 +56,9 @@ async fn a_job_runs_in_one_worker_whatever_goes_wrong() {
     cases!(&mut fleet; faults::a_manager_that_is_killed_before_the_job_is_sent_loses_none);
     cases!(&fleet; faults::a_rotated_credential_is_taken_up);
     cases!(&fleet; faults::a_short_outage_moves_nothing_and_delays_no_other_worker);
+    cases!(&mut fleet; faults::a_lost_worker_gives_up_its_jobs_when_it_returns);
     cases!(&mut fleet; dispatchers::the_incremental_one_asks_a_step_of_workers_at_a_time);
     cases!(&mut fleet; dispatchers::an_external_one_decides_who_is_asked_also_for_an_external_framework);
-    cases!(&mut fleet; faults::a_lost_worker_gives_up_its_jobs_when_it_returns);
 
     assert_eq!(failed, [""; 0]);
     // A worker that is out of reach cannot be told to stop, which also shows that the auditor sees.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use futures::future::join_all;
 use kuota_sandbox::{Api, Patch};
 use serde_json::{Value, json};
 
@@ -10,13 +11,15 @@ use super::relay::Relay;
 use super::team::play;
 use crate::cluster::{CONTROLLER, Cluster};
 use crate::crds::{self, read_objects};
+use crate::frameworks::{Case, Example};
 use crate::repository;
 
 pub const JOB_SETS: (&str, &str) = ("jobset.x-k8s.io/v1alpha2", "JobSet");
+const BUILT_IN: [&str; 3] = ["garbage-collector-controller", "job-controller", "statefulset-controller"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Worker {
-    /// Its kubeconfig is in a Secret. It starts without the CRD of JobSets.
+    /// Its kubeconfig is in a Secret. It starts without any framework's CRD.
     East,
     /// Its kubeconfig is a file.
     West,
@@ -51,13 +54,14 @@ impl Fleet {
     pub async fn start() -> Self {
         let mut manager = Cluster::without_kuota().await;
         let (mut east, mut west) = tokio::join!(manager.neighbour(), manager.neighbour());
-        let start = async |cluster: &mut Cluster, has_job_sets: bool| {
-            if has_job_sets {
-                crds::install(cluster.api(), JOB_SETS.0, JOB_SETS.1, true).await;
+        let start = async |cluster: &mut Cluster, has_crds: bool| {
+            if has_crds {
+                let files = Case::all().into_iter().map(|case| case.file).chain(["leaderworkerset".to_owned()]);
+                join_all(files.map(async |file| Example::read(&file).install_crds(cluster.api()).await)).await;
+                crds::install(cluster.api(), "example.org/v1", "Widget", true).await;
             }
             cluster.start_kuota(CONTROLLER, &configuration(&json!({"gcInterval": "1s"}))).await;
-            let controllers = ["garbage-collector-controller", "job-controller", "statefulset-controller"];
-            cluster.start_builtin_controllers(&controllers).expect("the controllers start");
+            cluster.start_builtin_controllers(&BUILT_IN).expect("the controllers start");
             cluster.play("default", "- create: [{kind: ResourceFlavor, metadata: {name: main}}]").await;
         };
         tokio::join!(start(&mut manager, true), start(&mut east, false), start(&mut west, true));
@@ -92,6 +96,11 @@ impl Fleet {
     pub async fn restart_manager(&mut self, multi_kueue: Value) {
         self.manager.kill(CONTROLLER).expect("it was started");
         self.manager.start_kuota(CONTROLLER, &configuration(&multi_kueue)).await;
+    }
+
+    /// The garbage collector would take half a minute to notice a new kind.
+    pub fn restart_builtin_controllers(&mut self, worker: Worker) {
+        self.workers[worker as usize].start_builtin_controllers(&BUILT_IN).expect("the controllers start");
     }
 
     /// Leads through the worker's relay.
