@@ -218,6 +218,7 @@ pub(crate) async fn send(
         Method::Create => (http::Method::POST, "application/json", ""),
         Method::MergePatch => (http::Method::PATCH, "application/merge-patch+json", ""),
         Method::JsonPatch => (http::Method::PATCH, "application/json-patch+json", ""),
+        Method::StrategicPatch => (http::Method::PATCH, "application/strategic-merge-patch+json", ""),
         Method::Apply => (http::Method::PATCH, "application/apply-patch+yaml", "&force=true"),
         Method::Delete => (http::Method::DELETE, "application/json", ""),
     };

@@ -1,6 +1,6 @@
 //! The errands of the lifecycle into calls to a worker's API server.
 
-use kuota_api::keys::{annotation, label};
+use kuota_api::keys::{annotation, finalizer, label};
 use kuota_engine::Uid;
 use kuota_jobs::PriorityClass;
 use kuota_jobs::delegation::{self, Delegation};
@@ -44,6 +44,11 @@ impl Catalog {
                 let fields = live_spec.as_deref().map(from_verbatim).unwrap_or_default();
                 let workload = workload.iter().map(|name| set(&pointer, name.as_str()));
                 (Method::JsonPatch, only_for(*uid, items(&fields).iter().cloned().chain(workload)))
+            }
+            Task::Release { uid } => {
+                let metadata =
+                    json!({"uid": uid.to_string(), "$deleteFromPrimitiveList/finalizers": [finalizer::MANAGED]});
+                (Method::StrategicPatch, json!({"metadata": metadata}))
             }
             Task::Remove { uid, after_its_pods } => {
                 let has_pods = *after_its_pods && !matches!(self.role_of(place.kind), Some(Role::Pod));

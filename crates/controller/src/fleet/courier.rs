@@ -53,7 +53,7 @@ impl Courier {
         let sent = send(&client, &self.pace, &call, time, if is_rehearsal { "&dryRun=All" } else { "" }).await;
         let is_creation = is_rehearsal || matches!(task, Task::Send { .. });
         let answer = match sent {
-            Ok(_) if is_rehearsal || matches!(task, Task::Remove { .. }) => Answer::Done,
+            Ok(_) if is_rehearsal || matches!(task, Task::Remove { .. } | Task::Release { .. }) => Answer::Done,
             Ok(reply) => {
                 self.stored(place, &reply).unwrap_or_else(|| Answer::Refused("it drops the origin label".into()))
             }

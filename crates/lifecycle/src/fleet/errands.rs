@@ -49,6 +49,10 @@ pub enum Task {
         uid: Uid,
         after_its_pods: bool,
     },
+    /// Takes the finalizer off a pod that has been removed. Kueue would leave it there once its Workload has gone.
+    Release {
+        uid: Uid,
+    },
 }
 
 /// What a copy belongs to.
@@ -61,7 +65,7 @@ pub enum Label {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     Stored(Remote),
-    /// For a removal or a rehearsal.
+    /// For a removal, a release or a rehearsal.
     Done,
     /// The worker has no such object of ours.
     Absent,
@@ -81,6 +85,11 @@ impl Lifecycle {
     pub(super) fn plan_abroad(&self, name: &Name, worker: &Worker, place: &Place) -> Next {
         match worker.held(place) {
             _ if !worker.is_up() || !self.knows_fleet() => Next::Nothing,
+            Some(held @ Held { leaving_since: Some(_), remote, .. })
+                if remote.meta.has_finalizer && !self.keeps_cargo(name, place, held) =>
+            {
+                Next::Do(Task::Release { uid: remote.meta.uid })
+            }
             Some(Held { leaving_since: Some(since), .. }) => Some(since.plus(self.settings.fleet.lost_after))
                 .filter(|at| *at > self.now)
                 .map_or(Next::Nothing, Next::LookAgainAt),

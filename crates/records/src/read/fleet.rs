@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use kuota_api::keys::{annotation, label};
+use kuota_api::keys::{annotation, finalizer, label};
 use kuota_engine::{Name, Timestamp, Uid};
 use kuota_jobs::delegation::{Delegation, fit_pod_status};
 use kuota_jobs::{Detail, Queueing};
@@ -29,6 +29,7 @@ const METADATA: Keep = Keep(&[
     ("namespace", ALL),
     ("name", ALL),
     ("deletionTimestamp", ALL),
+    ("finalizers", ALL),
     ("labels", ALL),
     ("annotations", ALL),
 ]);
@@ -83,10 +84,12 @@ impl Catalog {
             Some(_) => Detail::Skimmed.parse_readable(json),
         };
         let mut object = object.map_err(|error| error.to_string())?;
-        let (meta, metadata) = (identify(&object).map_err(|error| error.to_string())?, &object["metadata"]);
+        let (mut meta, metadata) = (identify(&object).map_err(|error| error.to_string())?, &object["metadata"]);
         if metadata["labels"][label::MULTIKUEUE_ORIGIN] != self.origin {
             return Ok(None);
         }
+        meta.has_finalizer = matches!(self.role_of(kind), Some(Role::Pod))
+            && items(&metadata["finalizers"]).iter().any(|own| own == finalizer::MANAGED);
         let original = Uid::parse(text(&metadata["annotations"][annotation::MULTIKUEUE_ORIGIN_UID]));
         let body = match self.role_of(kind) {
             None => RemoteBody::Workload(remote_workload(&object)),

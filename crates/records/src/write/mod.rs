@@ -27,6 +27,8 @@ pub enum Method {
     Create,
     MergePatch,
     JsonPatch,
+    /// Only for Kubernetes' own kinds.
+    StrategicPatch,
     /// A forced server-side apply.
     Apply,
     Delete,

@@ -198,7 +198,7 @@ impl Trial {
                 return Ok(own);
             }
             if Instant::now() >= deadline {
-                bail!("{} {failure}: {}", self.name, Value::from(own));
+                bail!("{} {failure}: {}", self.name, own.iter().map(|it| it["status"].clone()).collect::<Value>());
             }
             tokio::time::sleep(Duration::from_millis(200)).await;
         }

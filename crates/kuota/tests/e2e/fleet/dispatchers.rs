@@ -57,7 +57,7 @@ pub async fn an_external_one_decides_who_is_asked_also_for_an_external_framework
     let copy = json!({"metadata": {"annotations": {"kueue.x-k8s.io/prebuilt-workload-name": "widget"}}, "spec": {"$exactly": {"size": 3}}});
     let progress = json!({"status": {"turned": 2}});
     team.abroad(West, json!([{"expect": widget, "match": copy}, {"patch": widget, "status": progress}])).await;
-    team.at_home(json!([{"expect": widget, "match": progress}, {"delete": widget}, {"delete": {"kind": "Workload", "name": "widget"}}])).await;
+    team.at_home(json!([{"expect": widget, "match": progress}, {"delete": widget}])).await;
     team.abroad(West, json!([{"expect": widget, "count": 0}])).await;
     team.finish_in(West).await;
 }
