@@ -23,11 +23,12 @@ pub enum Controller<'a> {
 }
 
 /// What a cluster has besides Jobs.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Extras {
     pub frameworks: Vec<&'static str>,
     /// Their CRDs.
     pub definitions: Vec<Value>,
+    pub api_server_flags: Vec<String>,
 }
 
 pub struct Rig {
@@ -96,7 +97,11 @@ impl Rig {
         extras: &Extras,
         keep_logs: bool,
     ) -> anyhow::Result<Self> {
-        let plane = ControlPlane::start(programs, &Options { keep_logs, ..Options::default() }).await?;
+        let plane = ControlPlane::start(
+            programs,
+            &Options { keep_logs, api_server_flags: extras.api_server_flags.clone(), ..Options::default() },
+        )
+        .await?;
         if keep_logs {
             progress(format_args!("logs and kubeconfig: {}", plane.folder().display()));
         }

@@ -11,7 +11,7 @@ use crate::driver::{ROOMY, WORKLOADS};
 use crate::progress;
 use crate::rig::{Controller, Extras};
 
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(45);
 
 #[derive(Clone, Copy, Debug)]
 enum Kind {
@@ -36,7 +36,8 @@ pub async fn run(
     successor: Option<Controller<'_>>,
     keep_logs: bool,
 ) -> anyhow::Result<()> {
-    let extras = Extras { frameworks: vec!["jobset.x-k8s.io/jobset", "pod"], definitions: vec![job_set_definition()] };
+    let (frameworks, definitions) = (vec!["jobset.x-k8s.io/jobset", "pod"], vec![job_set_definition()]);
+    let extras = Extras { frameworks, definitions, ..Extras::default() };
     let mut fleet = Fleet::start(programs, (manager, &[worker]), 100, &extras, keep_logs).await?;
     for site in fleet.workers.iter_mut().chain([&mut fleet.manager]) {
         site.rig.plane.start_builtin_controllers(&["garbage-collector-controller"])?;
@@ -164,7 +165,10 @@ impl Trial {
         self.await_departure().await?;
         activate(true).await?;
         self.await_run().await?;
-        for path in self.paths() {
+        // A group whose pods are deleted waits for their replacements.
+        let paths =
+            if matches!(self.kind, Kind::PodGroup) { vec![format!("{WORKLOADS}/{name}")] } else { self.paths() };
+        for path in paths {
             self.manager.delete(&path, &json!({"propagationPolicy": "Background"})).await?;
         }
         self.await_departure().await
@@ -191,6 +195,8 @@ impl Trial {
         passes: impl Fn(&Value) -> bool,
     ) -> anyhow::Result<Vec<Value>> {
         let deadline = Instant::now() + PATIENCE;
+        let outline =
+            |it: &Value| json!([it["metadata"]["deletionTimestamp"], it["metadata"]["finalizers"], it["status"]]);
         loop {
             let mut own = api.get(collection).await?["items"].as_array().cloned().unwrap_or_default();
             own.retain(|it| it["metadata"]["name"].as_str().is_some_and(|name| name.contains(&self.name)));
@@ -198,7 +204,7 @@ impl Trial {
                 return Ok(own);
             }
             if Instant::now() >= deadline {
-                bail!("{} {failure}: {}", self.name, own.iter().map(|it| it["status"].clone()).collect::<Value>());
+                bail!("{} {failure}: {}", self.name, own.iter().map(outline).collect::<Value>());
             }
             tokio::time::sleep(Duration::from_millis(200)).await;
         }

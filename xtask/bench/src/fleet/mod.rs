@@ -10,6 +10,8 @@ use crate::driver::{CLUSTER_QUEUES, Driver, ROOMY, retry};
 use crate::rig::{Controller, Extras, Rig};
 
 const NAMESPACE: &str = "kueue-system";
+/// Kueue watches a worker from no particular version. The watch cache cannot serve that on an etcd as old as the sandbox's.
+const NO_WATCH_CACHE: &str = "--watch-cache=false";
 
 pub struct Site {
     pub rig: Rig,
@@ -30,16 +32,17 @@ impl Fleet {
         extras: &Extras,
         keep_logs: bool,
     ) -> anyhow::Result<Self> {
-        let start = async |controller: Controller<'_>, slots| {
+        let of_worker = Extras { api_server_flags: vec![NO_WATCH_CACHE.to_owned()], ..extras.clone() };
+        let start = async |controller: Controller<'_>, slots, extras| {
             let rig = Rig::start_with(programs, controller, extras, keep_logs).await?;
             let driver = Driver::start(&rig).await?;
             driver.add_queue(ROOMY, slots).await?;
             anyhow::Ok(Site { rig, driver })
         };
-        let mut fleet = Self { manager: start(manager, slots * workers.len()).await?, workers: Vec::new() };
+        let mut fleet = Self { manager: start(manager, slots * workers.len(), extras).await?, workers: Vec::new() };
         let mut kubeconfigs = Vec::new();
         for controller in workers {
-            let worker = start(*controller, slots).await?;
+            let worker = start(*controller, slots, &of_worker).await?;
             kubeconfigs.push(worker.rig.plane.portable_kubeconfig()?);
             fleet.workers.push(worker);
         }
