@@ -166,9 +166,8 @@ impl Land {
 
     /// As [`occupy`](Self::occupy), until the next [`undo`](Self::undo). It counts from this horizon inwards.
     pub fn suppose(&mut self, occupancy: &Occupancy, takes: bool, horizon: Horizon) {
-        for (site, resource, amount) in Vec::from_iter(self.takings(occupancy)) {
-            self.sites.suppose(site, &resource, signed(amount, !takes), horizon);
-        }
+        let takings = Vec::from_iter(self.takings(occupancy)).into_iter();
+        self.sites.suppose(takings.map(|(site, resource, amount)| (site, resource, signed(amount, !takes))), horizon);
     }
 
     /// Supposes taken as much of `wanted` as `leaving` does not cover.
@@ -180,9 +179,8 @@ impl Land {
                 *net.entry((site, resource)).or_default() += signed(amount, takes);
             }
         }
-        for ((site, resource), amount) in net.into_iter().filter(|&(_, amount)| amount > Amount::ZERO) {
-            self.sites.suppose(site, &resource, -amount, Horizon::Now);
-        }
+        let growth = net.into_iter().filter(|&(_, amount)| amount > Amount::ZERO);
+        self.sites.suppose(growth.map(|((site, resource), amount)| (site, resource, -amount)), Horizon::Now);
     }
 
     /// Adds the flavors that have the occupancy's sites.

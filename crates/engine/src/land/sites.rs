@@ -105,8 +105,7 @@ impl Journal {
     fn note(&mut self, id: SiteId, sites: usize) {
         // Beyond one change for each site, counting anew is quicker than catching up.
         if self.latest.len() >= sites.max(64) {
-            self.forgotten += self.latest.len() as u64;
-            self.latest.clear();
+            self.forgotten += self.latest.drain(..self.latest.len() / 2).len() as u64;
         }
         self.latest.push(id as u32);
     }
@@ -178,11 +177,16 @@ impl Sites {
         self.find(address).into_iter().flat_map(|id| &self.sites[id].flavors).map(|(flavor, _)| flavor)
     }
 
-    /// Changes a site until the next [`undo`](Self::undo).
-    pub fn suppose(&mut self, id: SiteId, resource: &Name, change: Amount, horizon: Horizon) {
-        self.sites[id].shift(resource, change, horizon);
-        self.log.push((id, resource.clone(), change, horizon));
-        self.note(id, horizon);
+    /// Changes sites until the next [`undo`](Self::undo).
+    pub fn suppose(&mut self, changes: impl Iterator<Item = (SiteId, Name, Amount)>, horizon: Horizon) {
+        let mut noted = None;
+        for (id, resource, change) in changes {
+            self.sites[id].shift(&resource, change, horizon);
+            self.log.push((id, resource, change, horizon));
+            if noted.replace(id) != Some(id) {
+                self.note(id, horizon);
+            }
+        }
     }
 
     pub fn mark(&self) -> Mark {
@@ -190,11 +194,14 @@ impl Sites {
     }
 
     pub fn undo(&mut self, Mark(length): Mark) {
+        let mut noted = None;
         while self.log.len() > length
             && let Some((id, resource, change, horizon)) = self.log.pop()
         {
             self.sites[id].shift(&resource, -change, horizon);
-            self.note(id, horizon);
+            if noted.replace((id, horizon)) != Some((id, horizon)) {
+                self.note(id, horizon);
+            }
         }
     }
 
