@@ -24,12 +24,17 @@ pub(super) struct Authority {
     pub key: KeyPair,
 }
 
+/// The default curve takes far longer to sign with, and the API server keeps opening connections.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
 impl Authority {
     pub fn generate(now: OffsetDateTime) -> Result<Self, rcgen::Error> {
         let mut parameters = parameters(NAME, &[], now, VALIDITY)?;
         parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let certificate = X509::parse(parameters.self_signed(&key)?.der());
         Ok(Self { certificate: certificate.ok_or(rcgen::Error::CouldNotParseCertificate)?, key })
     }
@@ -52,7 +57,7 @@ impl Authority {
         serving.use_authority_key_identifier_extension = self.certificate.common_name() == Some(NAME);
         let mut issuer = CertificateParams::default();
         issuer.distinguished_name = self.name()?;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let chain = serving.signed_by(&key, &Issuer::new(issuer, &self.key))?.pem();
         Ok(Certificate { ca: self.certificate.pem(), chain, key: key.serialize_pem() })
     }

@@ -1,12 +1,13 @@
 //! The ConversionReview protocol.
 
+mod parted;
+
 use kuota_api::conversion;
-use kuota_jobs::Detail;
-use serde::de::DeserializeSeed;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+use self::parted::Parted;
 use crate::http::{self, Failure, Response};
 
 #[derive(Deserialize)]
@@ -54,11 +55,8 @@ pub(crate) fn review(body: &[u8]) -> Result<Response, Failure> {
 }
 
 fn convert(object: &RawValue, api_version: &str) -> Result<Box<RawValue>, String> {
-    // This leaves out `managedFields`, which are half of an object and which the API server keeps from the original.
-    let mut text = serde_json::Deserializer::from_str(object.get());
-    let object = Detail::Whole.deserialize(&mut text).map_err(|error| error.to_string())?;
-    let name = object["metadata"]["name"].clone();
-    let converted =
-        conversion::convert(object, api_version).map_err(|error| format!("cannot convert {name}: {error}"))?;
-    to_raw_value(&converted).map_err(|error| error.to_string())
+    let Parted { rest, shared } = serde_json::from_str(object.get()).map_err(|error| error.to_string())?;
+    let name = rest["metadata"]["name"].clone();
+    let rest = conversion::convert(rest, api_version).map_err(|error| format!("cannot convert {name}: {error}"))?;
+    to_raw_value(&Parted { rest, shared }).map_err(|error| error.to_string())
 }
