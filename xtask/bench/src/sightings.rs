@@ -22,10 +22,11 @@ impl Sightings {
         let (sender, seen) = watch::channel(HashMap::new());
         let mut task = JoinSet::new();
         task.spawn(async move {
-            let mut version = String::new();
+            // Without a version, the watch cache would wait for news that an old etcd never sends.
+            let mut version = 0;
             loop {
                 let path = format!("{watch_path}&resourceVersion={version}");
-                let mut newest = version.parse::<u64>().ok();
+                let mut newest = Some(version);
                 let read = |line: &str| {
                     // After an error, which names no version, the watch starts again from the current state.
                     newest = first(line, r#""resourceVersion":""#).and_then(|it| it.parse().ok()).map(|it: u64| {
@@ -37,7 +38,7 @@ impl Sightings {
                     }
                 };
                 let _ = client.watch(&path, read).await;
-                version = newest.map(|it| it.to_string()).unwrap_or_default();
+                version = newest.unwrap_or(0);
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         });
