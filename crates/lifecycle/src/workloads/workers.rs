@@ -7,7 +7,7 @@ use super::evicted;
 use crate::Severity;
 use crate::agenda::Lane;
 use crate::fleet::Ruling;
-use crate::record::{Admission, CheckState, CheckStatus, ConditionType, Delay};
+use crate::record::{CheckState, CheckStatus, ConditionType, Delay};
 
 impl Draft<'_> {
     /// A ruling shares its write with the admission or the eviction that follows from it. Returns whether the workload
@@ -98,7 +98,7 @@ impl Draft<'_> {
     }
 
     fn leave_placement_to_worker(&mut self) {
-        let Some(mut admission) = self.status.admission.as_deref().map(Admission::clone) else { return };
+        let Some(mut admission) = self.status.admission.as_deref().cloned() else { return };
         admission.pod_sets.iter_mut().filter(|set| set.delay.is_some()).for_each(|set| set.delay = Some(Delay::Ready));
         self.status.admission = Some(Shared::new(admission));
     }

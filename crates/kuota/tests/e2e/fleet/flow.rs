@@ -85,6 +85,16 @@ pub async fn a_job_that_its_worker_evicts_goes_to_another(fleet: &Fleet) {
     team.finish_in(West).await;
 }
 
+pub async fn a_new_priority_reaches_the_copies(fleet: &Fleet) {
+    let (team, class) = (fleet.team("ranked").only(&[Job::Batch]).settle(&[]).await, "WorkloadPriorityClass");
+    let mut job = Job::Batch.objects().remove(0);
+    job["metadata"]["labels"] = json!({"kueue.x-k8s.io/queue-name": "main", "kueue.x-k8s.io/priority-class": "rising"});
+    team.at_home(json!([{"create": [{"kind": class, "metadata": {"name": "rising"}, "value": 1}, job]}])).await;
+    team.expect_in(West, json!({"spec": {"priority": 1}})).await;
+    team.at_home(json!([{"patch": {"kind": class, "name": "rising"}, "with": {"value": 7}}])).await;
+    team.expect_in(West, json!({"metadata": {"generation": 2}, "spec": {"priority": 7}})).await;
+}
+
 pub async fn only_this_managers_strays_are_collected(fleet: &Fleet) {
     let team = fleet.team("strays").settle(&[]).await;
     let objects = [("theirs", "another"), ("ours", "multikueue")].map(|(name, origin)| {

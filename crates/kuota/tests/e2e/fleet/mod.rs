@@ -40,6 +40,7 @@ async fn a_job_runs_in_one_worker_whatever_goes_wrong() {
         flow::a_job_waits_with_reasons_and_goes_where_room_comes_first,
         flow::deactivation_eviction_and_deletion_reach_the_worker,
         flow::a_job_that_its_worker_evicts_goes_to_another,
+        flow::a_new_priority_reaches_the_copies,
         flow::only_this_managers_strays_are_collected,
         flow::unsafe_kubeconfigs_are_refused_with_the_reason,
         lacks::a_worker_without_the_namespace_gets_the_job_once_it_has_it,

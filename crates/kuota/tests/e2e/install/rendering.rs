@@ -119,7 +119,8 @@ kueueViz: {backend: {}}
 controllerManager:
   replicas: 3
   featureGates: [{name: PartialAdmission, enabled: true}, {name: PriorityBoost, enabled: false}]
-  manager: {logLevel: 3, priorityClassName: null, resources: {limits: {memory: 1Gi}}}
+  manager: {logLevel: 3, priorityClassName: null, resources: {limits: {memory: 1Gi}}, extraVolumeMounts: [{name: w, mountPath: /w}]}
+  extraVolumes: [{name: w, secret: {secretName: workers}}]
   nodeSelector: {pool: system}
   selectorLabels: {app.kubernetes.io/name: q, app.kubernetes.io/instance: old}
   readinessProbe: {periodSeconds: 7}
@@ -143,6 +144,8 @@ metrics: {prometheusNamespace: watching, dashboard: {enabled: true}}
             &format!("{container}/args/2"),
             json!("--feature-gates=PartialAdmission=true,PriorityBoost=false"),
         ),
+        (DEPLOYMENT, "/spec/template/spec/volumes/4/secret/secretName", json!("workers")),
+        (DEPLOYMENT, &format!("{container}/volumeMounts/4/mountPath"), json!("/w")),
         (DEPLOYMENT, &format!("{container}/args/3"), json!("--log-level=debug")),
         (DEPLOYMENT, &format!("{container}/resources/limits/memory"), json!("1Gi")),
         (DEPLOYMENT, &format!("{container}/readinessProbe/periodSeconds"), json!(7)),

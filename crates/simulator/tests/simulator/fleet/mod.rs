@@ -31,6 +31,16 @@ fn message(fleet: &Fleet) -> &str {
 }
 
 #[test]
+fn offers_and_admissions_are_counted_for_each_worker() {
+    running().scene.scrape().shows(
+        "multikueue_workloads_dispatched_total{cluster=east,cluster_queue=main} 1
+        multikueue_workloads_dispatched_total{cluster=west,cluster_queue=main} 1
+        multikueue_workloads_admitted_total{cluster=east,cluster_queue=main} 1
+        multikueue_workloads_admitted_total{cluster=west,cluster_queue=main} absent",
+    );
+}
+
+#[test]
 fn a_new_workload_waits_until_the_worker_of_the_old_one_is_given_up() {
     let mut fleet = running();
     fleet.cut(EAST);
@@ -137,12 +147,12 @@ fn retries_do_not_grow_with_the_backlog_and_one_success_ends_them_all() {
 fn a_job_that_ended_before_its_worker_was_stored_is_not_run_again() {
     let mut fleet = running();
     let workload = fleet.scene.workload_key("job");
-    let stored = fleet.scene.cluster.changes_after(Default::default()).iter().filter_map(|change| {
+    let mut stored = fleet.scene.cluster.changes_after(Default::default()).iter().filter_map(|change| {
         kuota_simulator::cluster::Typed::of(&change.after)
             .filter(|it: &&Workload| it.status.nominated.is_some())
             .cloned()
     });
-    let offered: Workload = stored.last().unwrap();
+    let offered: Workload = stored.next_back().unwrap();
     fleet.scene.cluster.edit(workload, |it: &mut Workload| *it = offered).unwrap();
     fleet.scene.cluster.edit_job(crate::scene::key("job"), |job, _| job.phase = Default::default()).unwrap();
     fleet.end_all(EAST);

@@ -159,7 +159,7 @@ impl Storm {
         }
         let cluster = &mut self.fleet.scene.cluster;
         for workload in cluster.all::<Workload>().map(|(meta, _)| Key::from(meta)).collect::<Vec<_>>() {
-            cluster.edit(&workload, |it: &mut Workload| it.deactivated = false).unwrap();
+            cluster.edit(&workload, |it: &mut Workload| it.deactivated = false).expect("it is accepted");
         }
         let work = |fleet: &mut Fleet| {
             for site in 0..2 {

@@ -14,7 +14,7 @@ use crate::scene::Scene;
 
 /// Each series about queues with its value, written without `kueue_`, quotes or `replica_role`.
 #[derive(Debug, PartialEq)]
-struct Scrape(BTreeMap<String, String>);
+pub struct Scrape(BTreeMap<String, String>);
 
 fn measuring_all() -> Settings {
     let metrics = MetricSettings { cluster_queue_resources: true, local_queues: Some(Selector::default()) };
@@ -28,7 +28,7 @@ fn text_of(lifecycle: &Lifecycle, replica: &Replica) -> String {
 }
 
 impl Scene {
-    fn scrape(&self) -> Scrape {
+    pub fn scrape(&self) -> Scrape {
         Scrape::of(&self.lifecycle)
     }
 }
@@ -47,7 +47,7 @@ impl Scrape {
 
     /// Each line is a series and its value, or `absent`.
     #[track_caller]
-    fn shows(&self, expected: &str) {
+    pub fn shows(&self, expected: &str) {
         for (series, value) in expected.lines().filter_map(|line| line.trim().rsplit_once(' ')) {
             let name = series.split('{').next().unwrap_or_default();
             let found = self.0.get(series).map_or("absent", String::as_str);
