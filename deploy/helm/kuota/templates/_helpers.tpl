@@ -53,8 +53,13 @@ values over them.
   {{- $it := splitn "." 3 . -}}
   {{- $external = append $external (dict "kind" $it._0 "version" $it._1 "group" $it._2 "apiVersion" (printf "%s/%s" $it._2 $it._1 | trimPrefix "/")) -}}
 {{- end -}}
+{{- $sent := list -}}
+{{- range ($config.multiKueue).externalFrameworks | default list -}}
+  {{- $it := splitn "." 3 .name -}}
+  {{- $sent = append $sent (dict "kind" $it._0 "group" ($it._2 | default "")) -}}
+{{- end -}}
 
-{{- dict "config" $config "kinds" $kinds "frameworks" $frameworks "external" $external
+{{- dict "config" $config "kinds" $kinds "frameworks" $frameworks "external" $external "sent" $sent
   "selfManaged" (ne (toString $certificates.enable) "false")
   "elects" (ne (toString $election.leaderElect) "false")
   "names" (dict

@@ -50,10 +50,13 @@
   {{- else if eq .metadata.name "kueue-manager-role" -}}
     {{- /* A CRD's plural is not known here, so its rule covers the group. Kubernetes' own plurals are regular. */ -}}
     {{- $rules := .rules -}}
-    {{- range $settings.external -}}
-      {{- $isBuiltIn := or (not (contains "." .group)) (hasSuffix ".k8s.io" .group) -}}
-      {{- $resource := ternary (print (lower .kind) "s") "*" $isBuiltIn -}}
-      {{- $rules = append $rules (dict "apiGroups" (list .group) "resources" (list $resource) "verbs" (list "get" "list" "watch")) -}}
+    {{- $reading := dict "kinds" (concat $settings.external $settings.sent) "part" "" "verbs" (list "get" "list" "watch") -}}
+    {{- range $right := list $reading (dict "kinds" $settings.sent "part" "/status" "verbs" (list "patch")) -}}
+      {{- range $right.kinds -}}
+        {{- $isBuiltIn := or (not (contains "." .group)) (hasSuffix ".k8s.io" .group) -}}
+        {{- $resource := print (ternary (print (lower .kind) "s") "*" $isBuiltIn) $right.part -}}
+        {{- $rules = append $rules (dict "apiGroups" (list .group) "resources" (list $resource) "verbs" $right.verbs) -}}
+      {{- end -}}
     {{- end -}}
     {{- $_ := set $object "rules" (concat $rules ($.Values.controllerManager.extraRules | default list)) -}}
   {{- end -}}

@@ -18,6 +18,7 @@ managedJobsNamespaceSelector: {matchLabels: {kueue.openshift.io/managed: 'true'}
 integrations:
   frameworks: [deployment, ray.io/rayjob, batch/job]
   externalFrameworks: [Render.v1.example.com, Bake.v1.example.com, DaemonSet.v1.apps]
+multiKueue: {externalFrameworks: [{name: Render.v1.example.com}, {name: Dry.v2.example.org}]}
 ",
     "
 namespace: '123'
@@ -62,7 +63,13 @@ async fn helm_kustomize_and_the_command_agree() {
     for (key, object) in &built {
         assert!(object.to_string().len() < 256 << 10, "{key} is too large for a client-side apply");
     }
-    for rule in built.values().flat_map(|object| items(&object["rules"])) {
+    // Administrators choose the names of workers' kubeconfigs, so this one role reads Kuota's own namespace.
+    let kubeconfigs =
+        built.values().find(|it| it["kind"] == "Role" && it["metadata"]["name"] == "kuota-kubeconfigs-role");
+    let reading = json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "list", "watch"]}]);
+    let scope = kubeconfigs.map(|role| (&role["metadata"]["namespace"], &role["rules"]));
+    assert_eq!(scope, Some((&json!("kueue-system"), &reading)));
+    for rule in built.values().filter(|it| Some(*it) != kubeconfigs).flat_map(|object| items(&object["rules"])) {
         let names = |field: &str, name: &str| items(&rule[field]).iter().any(|it| it == name);
         assert!(!names("verbs", "*") && !names("resources", "*"), "{rule}");
         assert!(
