@@ -145,8 +145,12 @@ async fn each_job_reaches_one_tier_and_an_outage_blocks_only_queued_jobs() {
             async { send(client, "PATCH", &path, &json!({"metadata": {"labels": {QUEUE: queue}}})).await.unwrap() };
         assert_eq!(hooks_called(&admin, edit).await, expected);
     }
-    let secrets = send(&running.own, "GET", "/api/v1/namespaces/kueue-system/secrets", &Value::Null).await;
-    assert!(matches!(secrets, Err(kube::Error::Api(status)) if status.code == 403));
+    // The kubeconfigs of workers are in its own namespace.
+    send(&running.own, "GET", "/api/v1/namespaces/kueue-system/secrets", &Value::Null).await.unwrap();
+    for path in ["/api/v1/secrets", "/api/v1/namespaces/kube-system/secrets"] {
+        let secrets = send(&running.own, "GET", path, &Value::Null).await;
+        assert!(matches!(secrets, Err(kube::Error::Api(status)) if status.code == 403), "{path}");
+    }
 
     running.stop().await;
     assert_eq!(create_job(api, "default", None).await.unwrap()["spec"]["suspend"], false);
