@@ -90,7 +90,8 @@ impl Lifecycle {
             {
                 Next::Do(Task::Release { uid: remote.meta.uid })
             }
-            Some(Held { leaving_since: Some(since), .. }) => Some(since.plus(self.settings.fleet.lost_after))
+            Some(held) if held.leaving_since.is_some() => held
+                .given_up_at(self.settings.fleet.lost_after)
                 .filter(|at| *at > self.now)
                 .map_or(Next::Nothing, Next::LookAgainAt),
             Some(held) if self.fleet.consignors(place).next().is_none() => self.plan_stray_copy(place, held),

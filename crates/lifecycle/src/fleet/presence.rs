@@ -114,8 +114,7 @@ impl Lifecycle {
             return true;
         }
         self.remnants(name, worker, entry).any(|(place, original, held)| {
-            let is_stuck =
-                held.leaving_since.is_some_and(|since| since.plus(self.settings.fleet.lost_after) <= self.now);
+            let is_stuck = held.given_up_at(self.settings.fleet.lost_after).is_some_and(|at| at <= self.now);
             let may_run = held.job().is_some_and(|job| !job.has_ended) && !is_stuck;
             may_run || self.news_of(place, original).is_some()
         })

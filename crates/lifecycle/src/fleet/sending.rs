@@ -20,7 +20,7 @@ impl Lifecycle {
         for (worker, next) in self.fleet.workers.values_mut().zip(plans) {
             if let Some(held) = worker.held.get_mut(place) {
                 held.was_consigned |= is_consigned;
-                is_given_up |= held.leaving_since.is_some_and(|at| at.plus(self.settings.fleet.lost_after) <= self.now);
+                is_given_up |= held.given_up_at(self.settings.fleet.lost_after).is_some_and(|at| at <= self.now);
             }
             if !is_consigned {
                 worker.left_out.remove(place);

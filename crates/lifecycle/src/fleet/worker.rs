@@ -1,6 +1,7 @@
 //! What is known of one worker cluster, and what waits to be asked of it.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 
 use kuota_engine::{Name, Timestamp, Uid};
 
@@ -83,6 +84,11 @@ impl Held {
             needs_care: false,
             refused_since: None,
         }
+    }
+
+    /// When a deletion that does not end is no longer waited for.
+    pub fn given_up_at(&self, patience: Duration) -> Option<Timestamp> {
+        self.leaving_since.map(|since| since.plus(patience))
     }
 
     pub fn is_copy_of(&self, original: Uid) -> bool {
