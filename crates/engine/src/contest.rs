@@ -60,6 +60,8 @@ struct Taken<'a> {
     /// Some head has taken nodes, or had them set aside.
     any_room: bool,
     any_admitted: bool,
+    /// Whether any head is served after the present one, and so has to see what it takes.
+    is_followed: bool,
 }
 
 impl<'a> Judge<'a, '_> {
@@ -92,6 +94,7 @@ impl<'a> Judge<'a, '_> {
         let mut outcomes = Vec::with_capacity(heads.len());
         let mut serve = |judge: &mut Self, at: usize, (nomination, overlooked): (Nomination<'a>, bool)| {
             let applicant = judge.applicant(heads[at]);
+            taken.is_followed = outcomes.len() + 1 < heads.len();
             let was_viable = nomination.is_viable();
             let nomination = taken.reconsider(judge, applicant, nomination);
             // Kueue parks it even if its nodes are only set aside, for a head that is parked too.
@@ -166,7 +169,8 @@ impl<'a> Taken<'a> {
                 target.suppose_on(land, false);
             }
         }
-        let fits = (nomination.claims.fit(ledger), take_room(land, nomination));
+        let is_as_judged = !self.any_room && nomination.targets.is_empty();
+        let fits = (nomination.claims.fit(ledger), is_as_judged || take_room(land, nomination));
         ledger.undo(marks.0);
         land.undo(marks.1);
         fits
@@ -187,7 +191,9 @@ impl<'a> Taken<'a> {
             return if paused { Verdict::Paused } else { Verdict::Skipped { resume: nomination.resume() } };
         }
         nomination.claims.0.iter().for_each(|&(cell, amount)| judge.ledger.suppose(cell, amount));
-        take_room(judge.land, &nomination);
+        if self.is_followed {
+            take_room(judge.land, &nomination);
+        }
         self.any_room |= !nomination.placed.is_empty();
         if fits && !paused {
             if *admissions == Admissions::One {
@@ -230,7 +236,7 @@ impl<'a> Taken<'a> {
     /// A head that is short of quota or nodes keeps later heads from taking what it could not take back.
     fn hold_capacity(&mut self, Judge { ledger, land, .. }: &mut Judge, applicant: Applicant, nomination: &Nomination) {
         let takes_back_anything = applicant.queue.spec.preemption.reclaim_within_cohort == Victims::Any;
-        if nomination.finding != Finding::Short || takes_back_anything {
+        if nomination.finding != Finding::Short || takes_back_anything || !self.is_followed {
             return;
         }
         take_room(land, nomination);

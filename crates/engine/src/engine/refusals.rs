@@ -78,6 +78,9 @@ impl<'a> Judge<'a, '_> {
             Err(blocker) => return Some(blocker),
         };
         gangs.retain(|gang| self.counts_nodes_of(gang.flavor));
+        if self.land.has_room(&gangs, self.horizon) {
+            return None;
+        }
         let stuck = self.land.place(&gangs, self.horizon).err()?;
         let (pod_set, flavor) = (gangs[stuck].workers.1.name.clone(), gangs[stuck].flavor.clone());
         Some(Blocker::Flavor { pod_set, flavor, obstacle: self.land.obstacle(&gangs[..=stuck], self.horizon) })

@@ -7,7 +7,7 @@ use super::map::{Layout, Map};
 use super::pattern::{Pattern, Strictness};
 use super::sites::Horizon;
 use super::survey::Survey;
-use super::tally::{Access, Count, Question};
+use super::tally::{Access, Question};
 use crate::{Domain, Mismatch, Name, NodeCensus, Obstacle, Occupancy, Placement, PodSetShape, Shared, Shortage};
 
 /// A pod set, and its position in the workload.
@@ -50,8 +50,12 @@ impl Land {
 
     /// Each gang goes where the earlier ones leave room. Fails with the position of the first that has none.
     pub fn place(&mut self, gangs: &[Gang], horizon: Horizon) -> Result<Placed, usize> {
+        let Some((last, earlier)) = gangs.split_last() else { return Ok(Placed::new()) };
         let mark = self.mark();
-        let placed = self.suppose_placed(gangs, horizon);
+        let placed = self.suppose_placed(earlier, horizon).and_then(|mut placed| {
+            placed.extend(self.place_one(last, horizon, |_| true).ok_or(earlier.len())?);
+            Ok(placed)
+        });
         self.undo(mark);
         placed
     }
@@ -100,7 +104,7 @@ impl Land {
         let pattern = Pattern::new(gang.workers.1.topology.as_ref(), &map.levels).ok()?;
         map.with_layout(&self.nodes, &self.sites, |map, layout| {
             layout.tally(&gang.question(horizon), &self.sites, &map.spec.tolerations);
-            Some(read(&Survey::new(layout, &pattern, gang.leader.is_some(), open), map, layout))
+            Some(read(&Survey::new(layout, &pattern, gang.leader.is_some(), &open), map, layout))
         })
     }
 
@@ -140,8 +144,8 @@ impl Land {
             shortage.room = u32::try_from(room).unwrap_or(u32::MAX);
             shortage.capacity = shortage.room;
             shortage.nodes = map.census(layout);
-            let leaves = layout.leaves.iter().zip(layout.counts()).filter(|_| room == 0);
-            let leaves = leaves.filter(|(_, count)| matches!(count.access, Access::Open | Access::WorkersOnly));
+            let leaves = layout.leaves.iter().zip(layout.counts().access).filter(|_| room == 0);
+            let leaves = leaves.filter(|(_, access)| matches!(access, Access::Open | Access::WorkersOnly));
             accessible.extend(leaves.map(|(leaf, _)| leaf.site));
         });
         let mut takes = gang.question(horizon).worker.takes.into_iter().filter(|_| !accessible.is_empty());
@@ -163,7 +167,7 @@ impl Map {
     }
 
     fn census(&self, layout: &Layout) -> NodeCensus {
-        let with = |access| layout.counts().filter(|count: &Count| count.access == access).count() as u32;
+        let with = |access| layout.counts().access.iter().filter(|own| **own == access).count() as u32;
         let members: usize = self.members.values().map(|siblings| siblings.len()).sum();
         NodeCensus {
             all: (members + self.unlabelled.len()) as u32,

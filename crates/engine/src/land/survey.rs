@@ -6,13 +6,19 @@ use std::ops::Range;
 
 use super::map::Layout;
 use super::pattern::{Pattern, Strictness};
-use super::tally::Count;
+use super::tally::Counts;
 
 #[derive(Clone, Copy, Default)]
 struct Fit {
     pods: u64,
     /// Whole batches of its level.
     batches: u64,
+}
+
+impl Fit {
+    fn less(self, other: Self) -> Self {
+        Self { pods: self.pods - other.pods, batches: self.batches - other.batches }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,52 +47,71 @@ pub(super) struct Survey<'a> {
     layout: &'a Layout,
     pub pattern: &'a Pattern,
     has_leader: bool,
-    /// By level, then by domain.
-    rooms: Vec<Vec<Room>>,
+    counts: Counts<'a>,
+    open: &'a dyn Fn(usize) -> bool,
+    /// By level, then by domain. Those of the leaves are read from the counts, being too many to copy each time.
+    upper_rooms: Vec<Vec<Room>>,
 }
 
 impl<'a> Survey<'a> {
     /// Reads the layout's latest tally, for the leaves that are `open`.
-    pub fn new(layout: &'a Layout, pattern: &'a Pattern, has_leader: bool, open: impl Fn(usize) -> bool) -> Self {
-        let batch = u64::from(pattern.batches[layout.lowest()]);
-        let fit = |pods: u32| Fit { pods: pods.into(), batches: whole(pods.into(), batch) };
-        let room = |(leaf, count): (usize, Count)| match open(leaf) {
-            true => Room { alone: fit(count.alone), led: count.led.map(fit) },
-            false => Room { led: (!has_leader).then(Fit::default), ..Room::default() },
-        };
-        let mut rooms = vec![Vec::new(); layout.tiers.len()];
-        rooms[layout.lowest()] = layout.counts().enumerate().map(room).collect();
+    pub fn new(layout: &'a Layout, pattern: &'a Pattern, has_leader: bool, open: &'a dyn Fn(usize) -> bool) -> Self {
+        let upper_rooms = vec![Vec::new(); layout.lowest()];
+        let mut survey = Self { layout, pattern, has_leader, counts: layout.counts(), open, upper_rooms };
         for level in (0..layout.lowest()).rev() {
-            let add_up = |domain| Self::add_up(pattern, level, &rooms[level + 1][layout.children(level, domain)]);
-            rooms[level] = (0..layout.tiers[level].len()).map(add_up).collect();
+            survey.upper_rooms[level] = survey.domains(level).map(|domain| survey.add_up(level, domain)).collect();
         }
-        Self { layout, pattern, has_leader, rooms }
+        survey
     }
 
-    fn add_up(pattern: &Pattern, level: usize, children: &[Room]) -> Room {
-        let sum = |part: fn(&Room) -> u64| children.iter().map(part).sum::<u64>();
-        let (batches, toll) = (sum(|room| room.alone.batches), children.iter().filter_map(Room::toll).min());
-        if level >= pattern.slice_level {
-            let [own, inner] = [level, level + 1].map(|level| u64::from(pattern.batches[level]));
-            let fit = |batches: u64| Fit { pods: batches * inner, batches: whole(batches * inner, own) };
-            return Room { alone: fit(batches), led: toll.map(|toll| fit(batches - toll)) };
+    fn domains(&self, level: usize) -> Range<usize> {
+        0..self.layout.tiers[level].len()
+    }
+
+    fn room(&self, level: usize, domain: usize) -> Room {
+        if let Some(rooms) = self.upper_rooms.get(level) {
+            return rooms[domain];
         }
-        let pods = sum(|room| room.alone.pods);
-        let displaced = children.iter().filter_map(|room| Some(room.alone.pods - room.led?.pods)).min();
-        let led = toll.zip(displaced).map(|(toll, displaced)| Fit { pods: pods - displaced, batches: batches - toll });
-        Room { alone: Fit { pods, batches }, led }
+        if !(self.open)(domain) {
+            return Room { led: (!self.has_leader).then(Fit::default), ..Room::default() };
+        }
+        let (count, batch) = (self.counts.of(domain), u64::from(self.pattern.batches[level]));
+        let fit = |pods: u32| Fit { pods: pods.into(), batches: whole(pods.into(), batch) };
+        Room { alone: fit(count.alone), led: count.led.map(fit) }
+    }
+
+    /// The room of these domains together, in their own batches.
+    fn pool(&self, level: usize, domains: impl Iterator<Item = usize>) -> Room {
+        let (mut alone, mut toll) = (Fit::default(), None::<Fit>);
+        for room in domains.map(|domain| self.room(level, domain)) {
+            alone = Fit { pods: alone.pods + room.alone.pods, batches: alone.batches + room.alone.batches };
+            if let Some(own) = room.led.map(|led| room.alone.less(led)) {
+                let least = toll.unwrap_or(own);
+                toll = Some(Fit { pods: least.pods.min(own.pods), batches: least.batches.min(own.batches) });
+            }
+        }
+        Room { alone, led: toll.map(|toll| alone.less(toll)) }
+    }
+
+    fn add_up(&self, level: usize, domain: usize) -> Room {
+        let pooled = self.pool(level + 1, self.layout.children(level, domain));
+        if level < self.pattern.slice_level {
+            return pooled;
+        }
+        let [own, inner] = [level, level + 1].map(|level| u64::from(self.pattern.batches[level]));
+        let fit = |Fit { batches, .. }| Fit { pods: batches * inner, batches: whole(batches * inner, own) };
+        Room { alone: fit(pooled.alone), led: pooled.led.map(fit) }
     }
 
     /// The most workers that could be placed beside the leader, and in which domain if one must hold them all.
     pub fn most(&self) -> Option<(u64, Option<usize>)> {
-        let (rooms, size) = (&self.rooms[self.pattern.level], u64::from(self.pattern.slice_size()));
+        let (level, size) = (self.pattern.level, u64::from(self.pattern.slice_size()));
         if self.pattern.strictness == Strictness::Required {
-            let led =
-                rooms.iter().enumerate().rev().filter_map(|(at, room)| Some((room.led?.batches * size, Some(at))));
-            return led.max_by_key(|&(pods, _)| pods);
+            let led = |at| Some((self.room(level, at).led?.batches * size, Some(at)));
+            return self.domains(level).rev().filter_map(led).max_by_key(|&(pods, _)| pods);
         }
-        let all: u64 = rooms.iter().map(|room| room.alone.batches).sum();
-        Some(((all - rooms.iter().filter_map(Room::toll).min()?) * size, None))
+        // Above the slices, batches add up unchanged, and the highest level has the fewest domains.
+        Some((self.pool(0, self.domains(0)).led?.batches * size, None))
     }
 
     pub fn holds(&self, workers: u32) -> bool {
@@ -123,7 +148,7 @@ impl<'a> Survey<'a> {
         let (Pattern { strictness, level, .. }, need) = (self.pattern, workers / u64::from(self.pattern.slice_size()));
         let levels: Range<usize> = if *strictness == Strictness::Preferred { 0..level + 1 } else { *level..level + 1 };
         for level in levels.clone().rev() {
-            let fits = self.rooms[level].iter().enumerate().filter_map(|(at, room)| Some((room.led?, at)));
+            let fits = self.domains(level).filter_map(|at| Some((self.room(level, at).led?, at)));
             let fits = fits.filter(|(fit, _)| fit.batches >= need).map(|(fit, at)| (fit.batches, fit.pods, at));
             if let Some((_, _, domain)) = fits.min() {
                 return Some((level, vec![Lot { domain, workers, leader: self.has_leader }]));
@@ -132,14 +157,14 @@ impl<'a> Survey<'a> {
         if *strictness == Strictness::Required {
             return None;
         }
-        let (level, rooms) = (levels.start, &self.rooms[levels.start]);
-        let mut domains: Vec<usize> = (0..rooms.len()).collect();
+        let (level, room) = (levels.start, |at| self.room(levels.start, at));
+        let mut domains: Vec<usize> = self.domains(level).collect();
         let mut lots = Vec::new();
         if self.has_leader {
-            let spare = rooms.iter().map(|room| room.alone.batches).sum::<u64>().checked_sub(need)?;
-            let able = domains.iter().filter(|&&at| rooms[at].toll().is_some_and(|toll| toll <= spare));
-            let domain = *able.min_by_key(|&&at| self.turn(level, rooms[at].led.unwrap_or_default(), at))?;
-            lots.push(self.lot(level, domains.remove(domain), rooms[domain].led?.batches, true));
+            let spare = self.pool(level, self.domains(level)).alone.batches.checked_sub(need)?;
+            let able = domains.iter().filter(|&&at| room(at).toll().is_some_and(|toll| toll <= spare));
+            let domain = *able.min_by_key(|&&at| self.turn(level, room(at).led.unwrap_or_default(), at))?;
+            lots.push(self.lot(level, domains.remove(domain), room(domain).led?.batches, true));
         }
         let placed = lots.first().map_or(0, |lot| lot.workers);
         lots.extend(self.fill(level, domains, workers - placed, false)?);
@@ -163,20 +188,22 @@ impl<'a> Survey<'a> {
 
     /// Takes domains in turn, each in full. The last is the tightest that holds the rest, unless the pattern is loose.
     fn fill(&self, level: usize, mut domains: Vec<usize>, workers: u64, leader: bool) -> Option<Vec<Lot>> {
-        let (rooms, is_loose) = (&self.rooms[level], self.pattern.strictness == Strictness::Loose);
+        let (room, is_loose) = (|at| self.room(level, at), self.pattern.strictness == Strictness::Loose);
         let mut need = workers / u64::from(self.pattern.batches[level]);
         let mut lots = Vec::new();
-        domains.sort_by_cached_key(|&at| self.turn(level, rooms[at].alone, at));
+        // A full domain may still be where the leader goes.
+        domains.retain(|&at| self.has_leader || room(at).alone.batches > 0);
+        domains.sort_by_cached_key(|&at| self.turn(level, room(at).alone, at));
         let tightest = |domains: &[usize], need: u64, batches: &dyn Fn(&Room) -> Option<u64>| {
-            let sizes = domains.iter().filter_map(|&at| Some((batches(&rooms[at]).filter(|&it| it >= need)?, at)));
+            let sizes = domains.iter().filter_map(|&at| Some((batches(&room(at)).filter(|&it| it >= need)?, at)));
             sizes.take(if is_loose { 1 } else { usize::MAX }).min_by_key(|&(size, _)| size).map(|(_, at)| at)
         };
         let mut rest = &domains[..];
         if leader {
-            let spare = domains.iter().map(|&at| rooms[at].alone.batches).sum::<u64>().checked_sub(need)?;
-            let first = domains.iter().position(|&at| rooms[at].toll().is_some_and(|toll| toll <= spare))?;
+            let spare = self.pool(level, domains.iter().copied()).alone.batches.checked_sub(need)?;
+            let first = domains.iter().position(|&at| room(at).toll().is_some_and(|toll| toll <= spare))?;
             domains[..=first].rotate_right(1);
-            let beside = rooms[domains[0]].led?.batches;
+            let beside = room(domains[0]).led?.batches;
             if beside >= need {
                 let domain = tightest(&domains, need, &|room| Some(room.led?.batches))?;
                 return Some(vec![self.lot(level, domain, need, true)]);
@@ -185,7 +212,7 @@ impl<'a> Survey<'a> {
             (rest, need) = (&domains[1..], need - beside);
         }
         while need > 0 {
-            let batches = rooms[*rest.first()?].alone.batches;
+            let batches = room(*rest.first()?).alone.batches;
             let domain = if batches < need { rest[0] } else { tightest(rest, need, &|it| Some(it.alone.batches))? };
             lots.push(self.lot(level, domain, batches.min(need), false));
             (rest, need) = (&rest[1..], need - batches.min(need));

@@ -77,7 +77,7 @@ impl Question {
 
     fn count(&self, site: &Site, access: Access) -> Count {
         if matches!(access, Access::Tainted | Access::Unselected) {
-            return Count { access, alone: 0, led: self.leader.is_none().then_some(0) };
+            return Count { alone: 0, led: self.leader.is_none().then_some(0) };
         }
         let free = |resource: &Name| site.free(resource, self.horizon);
         let alone = self.worker.times_in(free);
@@ -85,20 +85,19 @@ impl Question {
             let fits = access == Access::Open && leader.times_in(free) > 0;
             fits.then(|| self.worker.times_in(|resource| free(resource) - leader.takes_of(resource)))
         });
-        Count { access, alone, led }
+        Count { alone, led }
     }
 }
 
 /// The workers that a leaf has room for.
 #[derive(Clone, Copy)]
 pub(super) struct Count {
-    pub access: Access,
     pub alone: u32,
     /// Beside the leader, if there is room for that. Without a leader, the same as `alone`.
     pub led: Option<u32>,
 }
 
-/// A [`Count`] for each leaf, field by field, which takes a third of the room.
+/// The access and the [`Count`] of each leaf, field by field, which takes a third of the room.
 #[derive(Clone)]
 struct Tally {
     question: Question,
@@ -149,11 +148,23 @@ impl Layout {
         Tally { question: question.clone(), alone: vec![0; access.len()], led, access, as_of: None }
     }
 
-    pub fn counts(&self) -> impl Iterator<Item = Count> {
+    pub fn counts(&self) -> Counts<'_> {
         let latest = self.tallies.0.last();
-        let (access, alone, led) = latest.map_or((&[][..], &[][..], &[][..]), |it| (&it.access, &it.alone, &it.led));
-        let count =
-            |(at, (&access, &alone))| Count { access, alone, led: *led.get::<usize>(at).unwrap_or(&Some(alone)) };
-        access.iter().zip(alone).enumerate().map(count)
+        latest.map(|Tally { access, alone, led, .. }| Counts { access, alone, led }).unwrap_or_default()
+    }
+}
+
+/// A tally, to be read leaf by leaf.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts<'a> {
+    pub access: &'a [Access],
+    alone: &'a [u32],
+    led: &'a [Option<u32>],
+}
+
+impl Counts<'_> {
+    pub fn of(&self, leaf: usize) -> Count {
+        let alone = self.alone[leaf];
+        Count { alone, led: *self.led.get(leaf).unwrap_or(&Some(alone)) }
     }
 }
