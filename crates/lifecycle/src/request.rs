@@ -27,11 +27,13 @@ pub struct Target {
     pub name: Name,
     pub uid: Uid,
     pub version: Version,
+    pub has_other_finalizers: bool,
 }
 
 impl Target {
     pub fn new(kind: Kind, meta: &Meta) -> Self {
-        Self { kind, namespace: meta.namespace.clone(), name: meta.name.clone(), uid: meta.uid, version: meta.version }
+        let Meta { namespace, name, uid, version, has_other_finalizers, .. } = meta.clone();
+        Self { kind, namespace, name, uid, version, has_other_finalizers }
     }
 }
 

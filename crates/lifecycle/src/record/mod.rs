@@ -85,6 +85,7 @@ pub struct Meta {
     pub deleting: bool,
     /// Whether it carries `kueue.x-k8s.io/resource-in-use` or, if it is a pod, `kueue.x-k8s.io/managed`.
     pub has_finalizer: bool,
+    pub has_other_finalizers: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

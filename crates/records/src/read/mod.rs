@@ -37,7 +37,7 @@ pub(crate) use status::{CONDITION_TYPES, WAITING_FOR_REPLACEMENTS};
 #[error("an object has no UUID or no numeric resourceVersion")]
 pub struct NoIdentity;
 
-/// All of the metadata but the finalizer, whose name depends on the kind.
+/// Every finalizer counts as another's, since the name of ours depends on the kind.
 pub fn identify(object: &Value) -> Result<Meta, NoIdentity> {
     let metadata = &object["metadata"];
     Ok(Meta {
@@ -48,6 +48,7 @@ pub fn identify(object: &Value) -> Result<Meta, NoIdentity> {
         generation: metadata["generation"].as_i64().unwrap_or(0),
         deleting: !metadata["deletionTimestamp"].is_null(),
         has_finalizer: false,
+        has_other_finalizers: !items(&metadata["finalizers"]).is_empty(),
     })
 }
 
@@ -66,8 +67,9 @@ impl Catalog {
 
     /// Whatever else is wrong with the object is said in its record.
     pub fn record(&self, kind: Kind, object: &Value) -> Result<Record, NoIdentity> {
-        let has_finalizer = items(&object["metadata"]["finalizers"]).iter().any(|own| own == self.finalizer_of(kind));
-        let meta = Meta { has_finalizer, ..identify(object)? };
+        let are_ours = || items(&object["metadata"]["finalizers"]).iter().map(|own| own == self.finalizer_of(kind));
+        let (has_finalizer, has_other_finalizers) = (are_ours().any(|is| is), !are_ours().all(|is| is));
+        let meta = Meta { has_finalizer, has_other_finalizers, ..identify(object)? };
         let body = self.body(kind, object).unwrap_or_else(|problem| Body::Unreadable { kind, problem: problem.into() });
         Ok(Record { meta, body })
     }

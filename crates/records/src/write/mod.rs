@@ -67,6 +67,7 @@ impl Catalog {
                 GroupSource::Pods { roles, .. } => roles.iter().map(|(_, pod)| pod).collect(),
             },
             Action::StartJob(start) if start.outline.is_some() => Vec::new(),
+            Action::AddFinalizer | Action::RemoveFinalizer if !target.has_other_finalizers => Vec::new(),
             Action::AddFinalizer
             | Action::RemoveFinalizer
             | Action::Adopt(_)

@@ -95,3 +95,18 @@ fn a_record_is_the_same_whether_or_not_its_object_was_skimmed() {
         assert_eq!(whole, skimmed, "{variable}");
     }
 }
+
+#[test]
+fn our_finalizer_is_told_from_others() {
+    let (ours, theirs) = ("kueue.x-k8s.io/resource-in-use", "example.org/keep");
+    for (finalizers, expected) in [
+        (Value::Null, (false, false)),
+        (json!([ours]), (true, false)),
+        (json!([theirs]), (false, true)),
+        (json!([theirs, ours]), (true, true)),
+        (json!(["kueue.x-k8s.io/managed"]), (false, true)),
+    ] {
+        let meta = read(Kind::Workload, &stored(json!({"metadata": {"finalizers": finalizers}}))).meta;
+        assert_eq!((meta.has_finalizer, meta.has_other_finalizers), expected, "{finalizers}");
+    }
+}
