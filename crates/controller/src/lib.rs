@@ -17,6 +17,7 @@ mod kueue_resource;
 mod leader;
 mod ledger;
 mod on_demand;
+mod overtaking;
 mod pace;
 mod recent;
 mod referents;

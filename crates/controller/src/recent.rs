@@ -7,10 +7,15 @@ use bytes::Bytes;
 use kuota_lifecycle::Target;
 use kuota_lifecycle::record::{Kind, Record};
 
+use crate::overtaking::Overtaking;
+
 const MOST_BYTES: usize = 512 << 10;
 
 #[derive(Default)]
-pub(crate) struct Recent(Mutex<Kept>);
+pub(crate) struct Recent {
+    kept: Mutex<Kept>,
+    pub overtaking: Overtaking,
+}
 
 #[derive(Default)]
 struct Kept {
@@ -45,7 +50,7 @@ impl Recent {
     }
 
     fn kept(&self) -> MutexGuard<'_, Kept> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

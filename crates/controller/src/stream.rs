@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::StatusCode;
 use kuota_lifecycle::record::{Kind, Meta, Record, Version};
 use kuota_records::{Catalog, identify};
@@ -265,15 +266,20 @@ impl Stream {
         self.send(Message::Hindered(self.kind, None)).await;
     }
 
-    async fn changed(&self, text: &[u8]) -> Result<Record, Failure> {
+    async fn changed(&self, text: &Bytes) -> Result<Record, Failure> {
+        if self.catalog.has_referents(self.kind) {
+            return self.record(text, &mut self.referents()).await;
+        }
         if let Some(echo) = self.recent.take_record(self.kind, text) {
             return Ok(echo);
         }
-        let record = self.record(text, &mut self.referents()).await?;
+        let object = self.skim(text)?;
+        let record = self.catalog.record(self.kind, &object).map_err(Failure::malformed)?;
         // A job that has just come is about to be read for its Workload.
-        if matches!(self.kind, Kind::Job(_)) && record.meta.generation <= 1 && !self.catalog.has_referents(self.kind) {
+        if matches!(self.kind, Kind::Job(_)) && record.meta.generation <= 1 {
             self.recent.keep(text, &record);
         }
+        self.recent.overtaking.offer(text, object, &record);
         Ok(record)
     }
 

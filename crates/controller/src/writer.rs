@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::StatusCode;
 use kuota_api::config::ClientConnection;
-use kuota_lifecycle::record::Kind;
+use kuota_lifecycle::record::{Kind, Record};
 use kuota_lifecycle::{Action, Event, Outcome, Request, Target};
 use kuota_records::{Call, Catalog, Method, Prepared, identify, parse_object};
 use serde_json::Value;
@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep};
 use crate::client::{Client, Failure};
 use crate::fence::Fence;
 use crate::ledger::Ledger;
+use crate::overtaking::Sighting;
 use crate::pace::Pace;
 use crate::recent::Recent;
 use crate::referents::Referents;
@@ -33,6 +34,13 @@ pub(crate) struct Writer {
     pub ledger: Ledger,
     pub pace: Pace,
     pub recent: Arc<Recent>,
+}
+
+struct Reply {
+    text: Bytes,
+    object: Value,
+    /// If the watch has shown it already.
+    record: Option<Record>,
 }
 
 impl Writer {
@@ -115,18 +123,19 @@ impl Writer {
             Prepared::Settled(outcome) => return Ok(outcome),
         };
         drop(inputs);
-        let (mut reply, mut object) = self.write(&call, &request.target).await?;
+        let mut reply = self.write(&call, &request.target).await?;
         let Some(kind) = call.reply else { return Ok(Outcome::Done(None)) };
         // If this second write fails, the next plan finds the fields still there.
-        if let Some(second) = self.catalog.follow_up(&call, &object)
+        if let Some(second) = self.catalog.follow_up(&call, &reply.object)
             && let Ok(second_reply) = self.write(&second, &request.target).await
         {
-            (reply, object) = second_reply;
+            reply = second_reply;
         }
+        let Reply { text, mut object, record } = reply;
         Referents::new(&self.client, &self.catalog, kind).embed(&mut object).await.map_err(|_| Outcome::Unknown)?;
-        let record = self.catalog.record(kind, &object).map_err(|_| Outcome::Unknown)?;
+        let record = record.map_or_else(|| self.catalog.record(kind, &object), Ok).map_err(|_| Outcome::Unknown)?;
         if !self.catalog.has_referents(kind) {
-            self.recent.keep(&reply, &record);
+            self.recent.keep(&text, &record);
         }
         Ok(Outcome::Done(Some(record)))
     }
@@ -186,15 +195,22 @@ impl Writer {
             && self.client.is_undefined(&resource).await.unwrap_or(false)
     }
 
-    async fn write(&self, call: &Call, target: &Target) -> Result<(Bytes, Value), Box<Outcome>> {
+    async fn write(&self, call: &Call, target: &Target) -> Result<Reply, Box<Outcome>> {
         self.pace.wait_for_turn().await;
         let _sending = self.sending.read().await;
         let (now, kind) = (Instant::now(), call.reply.unwrap_or(target.kind));
         let time = self.fence.time_for_write(now).ok_or(Outcome::Busy)?;
+        let name = call.body["metadata"]["name"].as_str().map_or_else(|| target.name.clone(), Into::into);
+        let expectation = self.recent.overtaking.expect(kind, target.namespace.clone(), name);
         let sent = send(&self.client, &self.pace, call, time, "").await;
-        let skim =
-            |reply: Bytes| self.catalog.skim(kind, &reply).map(|object| (reply, object)).map_err(Failure::malformed);
-        sent.and_then(skim).inspect(|(_, object)| self.ledger.landed(kind, call, now, object)).map_err(|failure| {
+        let read = |text: Bytes| match expectation.sighting_of(&text) {
+            Some(Sighting { text, object, record }) => Ok(Reply { text, object, record: Some(record) }),
+            None => {
+                let object = self.catalog.skim(kind, &text).map_err(Failure::malformed)?;
+                Ok(Reply { text, object, record: None })
+            }
+        };
+        sent.and_then(read).inspect(|reply| self.ledger.landed(kind, call, now, &reply.object)).map_err(|failure| {
             let outcome = outcome_of(&failure, &target.name);
             if outcome == Outcome::Unknown {
                 tracing::warn!(path = call.path, %failure, "a write may or may not have landed");
