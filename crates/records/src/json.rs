@@ -43,7 +43,8 @@ pub(crate) fn count(value: &Value) -> Option<u32> {
 }
 
 pub(crate) fn timestamp(value: &Value) -> Option<Timestamp> {
-    kuota_api::Time::deserialize(value).ok().map(|time| Timestamp::from_seconds(time.0.as_second()))
+    let time = kuota_api::Time::deserialize(Some(value).filter(|value| value.is_string())?).ok()?;
+    Some(Timestamp::from_seconds(time.0.as_second()))
 }
 
 pub(crate) fn timestamp_text(at: Timestamp) -> String {

@@ -99,7 +99,7 @@ fn domain_count(slice: &Slice) -> usize {
 
 fn domain(slice: &Slice, index: usize) -> Option<Domain> {
     let value = |level: &SliceLevelValues| match &level.individual {
-        Some(values) => Some(format!("{}{}{}", values.prefix, values.roots.get(index)?, values.suffix)),
+        Some(values) => Some([&values.prefix, values.roots.get(index)?, &values.suffix].map(String::as_str).concat()),
         None => level.universal.clone(),
     };
     Some(Domain {

@@ -36,10 +36,17 @@ fn parse(text: &str) -> Option<Quantity> {
         return None;
     }
 
-    let mut digits: Vec<u8> = whole.bytes().chain(fraction.bytes()).map(|digit| digit - b'0').rev().collect();
-    multiply(&mut digits, 1 << scale.power_of_two);
     let exponent = scale.power_of_ten.saturating_sub(i64::try_from(fraction.len()).ok()?);
-    let mut quantity = round_up(&digits, exponent, scale.format);
+    let mut quantity = match whole.parse::<u64>() {
+        Ok(number) if fraction.is_empty() && exponent >= NANO => {
+            Quantity::new(i128::from(number) << scale.power_of_two, exponent, scale.format)
+        }
+        _ => {
+            let mut digits: Vec<u8> = whole.bytes().chain(fraction.bytes()).map(|digit| digit - b'0').rev().collect();
+            multiply(&mut digits, 1 << scale.power_of_two);
+            round_up(&digits, exponent, scale.format)
+        }
+    };
     if scale.format == QuantityFormat::BinarySi {
         quantity = quantity.min(Quantity::from_units(i64::MAX.into(), scale.format));
         if !quantity.is_zero() && quantity < Quantity::ONE {
