@@ -10,6 +10,8 @@ use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::ConfigExt;
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::{self, kx_group};
 use tower::{BoxError, ServiceBuilder};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -20,6 +22,13 @@ const BUFFER_BYTES: usize = 64 << 10;
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use the kubeconfig: {0}")]
 pub struct Unusable(String);
+
+/// ring, with the key exchanges in Go's order. P-384, which rustls would offer first, costs many times as much.
+pub fn cryptography() -> CryptoProvider {
+    #[expect(deprecated, reason = "ring is the workspace's one provider")]
+    let provider = ring::default_provider();
+    CryptoProvider { kx_groups: vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1], ..provider }
+}
 
 /// A client that never retries by itself, since a write that timed out may have landed.
 pub fn client(access: &kube::Config) -> Result<kube::Client, Unusable> {

@@ -16,8 +16,9 @@ use anyhow::Context;
 use clap::{CommandFactory, Parser};
 use kuota_ctl::Invocation;
 
+// It hands out the block that was freed last, which is still in the processor's cache.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 #[derive(Parser)]
 #[command(name = "kuota", version, about)]
@@ -49,9 +50,11 @@ enum Controller {
 }
 
 fn main() -> ExitCode {
+    // Where the kernel hands them out unasked, a heap of a few MiB would take several times that.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     // It fails only if a provider is already installed.
-    #[expect(deprecated, reason = "ring is the workspace's one provider")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = kuota_connect::cryptography().install_default();
     let invocation = Invocation::new(std::env::args_os());
     let ended = runtime::build().context("cannot start").and_then(|runtime| runtime.block_on(start(&invocation)));
     ended.unwrap_or_else(|error| {
