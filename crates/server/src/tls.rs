@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kuota_api::config::{Tls, TlsVersion};
+use kuota_connect::cryptography;
 use rustls::client::danger::HandshakeSignatureValid;
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, UnixTime};
@@ -28,7 +29,7 @@ pub(crate) fn acceptor(certificate: &LiveCertificate, settings: &Tls, clients: C
     let builder = match clients {
         Clients::Anonymous => builder.with_no_client_auth(),
         Clients::MayIdentify => {
-            builder.with_client_cert_verifier(Arc::new(HoldsItsKey(ring().signature_verification_algorithms)))
+            builder.with_client_cert_verifier(Arc::new(HoldsItsKey(cryptography().signature_verification_algorithms)))
         }
     };
     let mut config = builder.with_cert_resolver(Arc::new(certificate.clone()));
@@ -36,13 +37,8 @@ pub(crate) fn acceptor(certificate: &LiveCertificate, settings: &Tls, clients: C
     Ok(TlsAcceptor::from(Arc::new(config)))
 }
 
-pub(crate) fn ring() -> CryptoProvider {
-    #[expect(deprecated, reason = "ring is the workspace's one provider")]
-    rustls::crypto::ring::default_provider()
-}
-
 fn provider(settings: &Tls) -> Result<CryptoProvider, Error> {
-    let mut provider = ring();
+    let mut provider = cryptography();
     if !settings.cipher_suites.is_empty() {
         // As in Go, the list does not limit TLS 1.3.
         provider.cipher_suites.retain(|suite| {

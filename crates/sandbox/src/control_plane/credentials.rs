@@ -41,11 +41,11 @@ impl Credentials {
             parameters.distinguished_name.push(DnType::CommonName, name);
             parameters.extended_key_usages = vec![purpose];
             parameters.use_authority_key_identifier_extension = true;
-            let key = KeyPair::generate()?;
+            let key = new_key()?;
             write(&format!("{name}.crt"), &parameters.signed_by(&key, issuer)?.pem())?;
             write(&format!("{name}.key"), &key.serialize_pem())?;
         }
-        let accounts = KeyPair::generate()?;
+        let accounts = new_key()?;
         write("accounts.key", &accounts.serialize_pem())?;
         write("accounts.pub", &accounts.public_key_pem())?;
         let token = random_hex()?;
@@ -79,7 +79,12 @@ fn authority(name: &str) -> Result<CertifiedIssuer<'static, KeyPair>, rcgen::Err
     parameters.distinguished_name.push(DnType::CommonName, name);
     parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-    CertifiedIssuer::self_signed(parameters, KeyPair::generate()?)
+    CertifiedIssuer::self_signed(parameters, new_key()?)
+}
+
+/// rcgen's own choice, P-384, makes each handshake many times as slow.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
 
 fn write_private(path: &Path, text: &str) -> Result<(), Error> {

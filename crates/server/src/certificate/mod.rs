@@ -21,7 +21,7 @@ use self::authority::Authority;
 pub use self::files::CertificateFiles;
 pub use self::keyring::{Keyring, Occasion};
 pub(crate) use self::x509::X509;
-use crate::{Error, tls};
+use crate::Error;
 
 /// A certificate, its key and its issuer, each in PEM.
 #[derive(Clone, PartialEq, Eq)]
@@ -61,7 +61,9 @@ impl Certificate {
                 issuers.into_iter().filter(|it| it.is_valid_at(now.into())).map(|it| it.der),
             );
             let verifier =
-                WebPkiServerVerifier::builder_with_provider(roots.into(), tls::ring().into()).build().ok()?;
+                WebPkiServerVerifier::builder_with_provider(roots.into(), kuota_connect::cryptography().into())
+                    .build()
+                    .ok()?;
             let (leaf, intermediates) = chain.cert.split_first()?;
             let now = UnixTime::since_unix_epoch(now.duration_since(SystemTime::UNIX_EPOCH).ok()?);
             let names: Vec<_> =
@@ -79,7 +81,8 @@ impl Certificate {
         let leaf = chain.first().ok_or_else(|| bad("tls.crt holds no certificate in PEM"))?.clone();
         let key = PrivateKeyDer::from_pem_slice(self.key.trim_start_matches('\u{feff}').as_bytes());
         let key = key.map_err(|_| bad("tls.key holds no private key in PEM"))?;
-        match CertifiedKey::from_der(chain.into_iter().map(|it| it.der).collect(), key, &tls::ring()) {
+        match CertifiedKey::from_der(chain.into_iter().map(|it| it.der).collect(), key, &kuota_connect::cryptography())
+        {
             Ok(signer) => Ok(Loaded { leaf, signer: signer.into() }),
             Err(rustls::Error::InconsistentKeys(_)) => Err(bad("tls.key is not the key of tls.crt")),
             Err(error) => Err(bad(&error.to_string())),

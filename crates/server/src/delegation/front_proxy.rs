@@ -14,7 +14,6 @@ use time::OffsetDateTime;
 
 use super::User;
 use crate::certificate::X509;
-use crate::tls;
 
 pub(super) const CONFIG_MAP: &str = "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication";
 
@@ -40,7 +39,9 @@ impl FrontProxy {
         roots.add_parsable_certificates(authorities.iter().map(|ca| ca.der.clone()));
         Some(Self {
             authorities,
-            verifier: WebPkiClientVerifier::builder_with_provider(roots.into(), tls::ring().into()).build().ok()?,
+            verifier: WebPkiClientVerifier::builder_with_provider(roots.into(), kuota_connect::cryptography().into())
+                .build()
+                .ok()?,
             allowed_names: list("allowed-names")?,
             user_headers: headers("username-headers")?,
             uid_headers: headers("uid-headers")?,
