@@ -7,8 +7,8 @@ metadata:
   labels:
     kueue.x-k8s.io/queue-name: main
 spec:
-  parallelism: 6
-  completions: 6
+  parallelism: 1
+  completions: 1
   template:
     spec:
       restartPolicy: Never
@@ -17,7 +17,7 @@ spec:
         image: busybox
         command: [sleep, "30"]
         resources:
-          requests: {cpu: 1}
+          requests: {cpu: 6}
 ---
 # 2 CPUs are still idle, but team-a is at its borrowing limit, so this waits for big.
 apiVersion: batch/v1
