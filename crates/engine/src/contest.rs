@@ -170,6 +170,7 @@ impl<'a> Taken<'a> {
             }
         }
         let is_as_judged = !self.any_room && nomination.targets.is_empty();
+        debug_assert!(!is_as_judged || take_room(land, nomination));
         let fits = (nomination.claims.fit(ledger), is_as_judged || take_room(land, nomination));
         ledger.undo(marks.0);
         land.undo(marks.1);

@@ -50,7 +50,8 @@ enum Controller {
 }
 
 fn main() -> ExitCode {
-    // Where the kernel hands them out unasked, a heap of a few MiB would take several times that.
+    // Where the kernel hands them out unasked, a heap of a few MiB would take several times that. Child processes
+    // inherit the setting.
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::disable_transparent_huge_pages(true);
     // It fails only if a provider is already installed.
