@@ -42,7 +42,8 @@ impl Engine {
         }
     }
 
-    /// Only the head of a line has an earmark.
+    /// Only the head of a line keeps an earmark. This waits until the line has settled: if each that is judged in passing
+    /// took it away, two trees could wake each other for ever.
     pub(super) fn drop_earmarks_of(&mut self, queue: QueueId, except: Option<Uid>) {
         let stale = self.earmarks.iter().filter(|&(&uid, it)| it.line == Some(queue) && Some(uid) != except);
         for uid in Vec::from_iter(stale.map(|(&uid, _)| uid)) {

@@ -208,6 +208,7 @@ impl Engine {
             self.forest.trees[tree].agenda.idle_rounds.clear();
         } else if self.goes_in_circles(tree, &heads) {
             for &head in &heads {
+                self.drop_earmarks_of(head.queue, Some(head.seat.0.uid));
                 let line = &mut self.queues[head.queue].line;
                 if line.stall.is_some_and(|stall| stall.circling) {
                     self.overlook(tree, head, now);
@@ -232,7 +233,6 @@ impl Engine {
         decisions: &mut Vec<Decision>,
     ) -> bool {
         let (workload, strict) = (seat.0.uid, self.queues[id].is_strict());
-        self.drop_earmarks_of(id, Some(workload));
         match &verdict {
             Verdict::Preempt { awaited, wanted, .. } if !wanted.is_empty() => {
                 let earmark = Earmark { wanted: wanted.clone(), victims: awaited.clone(), line: Some(id) };
