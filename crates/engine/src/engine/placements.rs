@@ -26,7 +26,9 @@ impl Engine {
     ) -> Result<Vec<(Name, Occupancy)>, Blocker> {
         self.forest.plant(&mut self.queues);
         let gangs = gangs_of(sets);
-        let mark = self.suppose_earmarks(|_, preemptor| preemptor == workload);
+        // A pause may last until this workload's pods are ready, so it must not wait for those that the pause holds up.
+        let is_paused = self.is_paused();
+        let mark = self.suppose_earmarks(|tree, preemptor| preemptor == workload || (is_paused && tree.is_some()));
         let outcome = self.land.place(&gangs, Horizon::Now).map_err(|stuck| {
             let (pod_set, flavor) = (gangs[stuck].workers.1.name.clone(), gangs[stuck].flavor.clone());
             let obstacle = self.land.obstacle(&gangs[..=stuck], Horizon::Now);

@@ -203,6 +203,26 @@ fn another_tree_does_not_take_what_victims_free() {
 }
 
 #[test]
+fn trees_that_both_await_victims_come_to_rest() {
+    let own = || QueueSpec { orders_by_usage: true, ..preempting(LowerPriority, Never, queue(None, &[("pool", 100)])) };
+    let mut cluster = racks(vec![("q", own()), ("other", own())], &[("b1r1h1", 2), ("b1r2h1", 2)]);
+    cluster.set_usage("heavy", 5.0);
+    let preemptors = ["q", "other"].map(|queue| {
+        cluster.run(in_a_rack(queue, 0, 2));
+        // It never fits, but is judged ahead of the preemptor at every wake.
+        cluster.run(in_a_rack(queue, 0, 3));
+        let mut preemptor = in_a_rack(queue, 5, 2);
+        preemptor.standing.local_queue = "heavy".into();
+        preemptor
+    });
+    let preemptors = preemptors.map(|preemptor| cluster.run(preemptor));
+    assert_eq!(cluster.evicted().len(), 2);
+    cluster.set_node("b1r3h1", node("b1r3h1", 1));
+    cluster.settle_with_releases(|evicted| evicted[0]);
+    assert_eq!(preemptors.map(|uid| cluster.is_running(uid)), [true; 2]);
+}
+
+#[test]
 fn an_excerpt_has_the_trees_that_share_its_nodes() {
     let mut cluster = two_trees(&[("b1r1h1", 4)]);
     cluster.set_flavor("plain", FlavorSpec::default());
@@ -284,6 +304,23 @@ fn a_delayed_placement_may_preempt_and_keeps_what_its_victim_frees() {
     assert!(!cluster.is_running(bystander));
     let placed = cluster.engine.place_late(late, &sets, &mut Vec::new()).expect("room");
     assert_eq!(placed[0].1.placement.domains, [Domain { values: [Name::from("b1r1h1")].into(), pods: 4 }]);
+}
+
+#[test]
+fn a_second_pass_does_not_wait_for_a_preemptor_that_is_paused() {
+    let mut cluster = two_trees(&[("b1r1h1", 4)]);
+    let [victim, _] = [0, 5].map(|priority| cluster.run(in_a_rack("other", priority, 4)));
+    let spec = QueueSpec { placed_late: vec!["pool".into()], ..cluster.queues["q"].0.clone() };
+    cluster.engine.set_queue("q".into(), spec, true);
+    let late = cluster.submit(in_a_rack("q", 0, 4));
+    unchecked_decisions(&mut cluster);
+    let sets = [(cluster.jobs[&late].waiting.shape.pod_sets[0].clone(), "pool".into())];
+    cluster.remove(victim);
+    assert!(cluster.engine.place_late(late, &sets, &mut Vec::new()).is_err());
+
+    cluster.engine.set_admissions(Admissions::Paused);
+    unchecked_decisions(&mut cluster);
+    assert!(cluster.engine.place_late(late, &sets, &mut Vec::new()).is_ok());
 }
 
 #[test]
