@@ -17,11 +17,11 @@ pub(super) struct Objections {
 }
 
 impl Objections {
-    /// Adds a restraint. That of a reservation is news only once it is another workload's.
+    /// Adds a restraint. That of a reservation is news only once it is another workload's, or gains or loses its time.
     pub fn with(mut self, restraint: Option<Blocker>) -> Self {
         self.lasting = match &restraint {
             None => self.lasting,
-            Some(Blocker::KeptFor { workload, .. }) => digest(workload),
+            Some(Blocker::KeptFor { workload, from }) => digest((workload, from.is_some())),
             Some(other) => digest(other),
         };
         self.blockers.extend(restraint);
