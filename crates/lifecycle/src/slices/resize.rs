@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use kuota_engine::{Timestamp, Uid};
 
+use super::crew_of_slice;
 use super::growth::{change_text, counts_of, exceeds};
 use super::tally::Tally;
 use crate::agenda::{Lane, Plan, Step};
@@ -103,6 +104,8 @@ impl Lifecycle {
             let sent = Some(Sent { on: step.target.version, counts: counts.clone(), in_doubt: false });
             let since = entry.shrink.as_ref().map_or(self.now, |shrink| shrink.since);
             entry.shrink = Some(Box::new(Shrink { since, sent }));
+            // Pods that were about to be let through may no longer be covered.
+            crew_of_slice(&entry.stored).into_iter().for_each(|crew| self.mark_crew(&crew));
         }
     }
 
