@@ -74,7 +74,10 @@ fn a_thousand_seeds_break_no_rule() {
 fn rare_runs_break_no_rule() {
     // Ungating during a shrink, pods from a start by hand, an evicted slice of a job that has lost its label, pods that
     // were given back before a partial admission, a dropped claim under a budget, and fewer pods on a second flavor.
-    for seed in [1836, 5689, 1864, 5229, 2068, 3418, 4324, 4081, 8503] {
+    let earlier = [1836, 5689, 1864, 5229, 2068, 3418, 4324, 4081, 8503];
+    // Two trees that wake each other, a second pass during a pause, a shrink that is sent between two ungatings, a slice
+    // on one that is gone, and a reservation that loses its time.
+    for seed in earlier.into_iter().chain([11871, 32827, 41599, 16961, 33522, 15171, 35121]) {
         assert_eq!(simulate(seed, None, None).err(), None);
     }
 }
