@@ -133,7 +133,7 @@ impl Lifecycle {
             let has_passed = status.checks.iter().all(|check| check.state == CheckState::Ready);
             return match before {
                 _ if !has_passed || self.is_dispatching(&admission.queue) => Course::Steady,
-                Course::Unplaced { .. } => before.clone(),
+                Course::Unplaced { .. } | Course::Lost(_) => before.clone(),
                 _ => Course::Unplaced { due_at: soon, refusals: 0, why: None },
             };
         }
@@ -179,13 +179,13 @@ impl Lifecycle {
             let running = set.placement.as_ref().map_or(0, |placement| placement.pods());
             let shape = shapes.iter().find(|shape| shape.name == set.name);
             let shape = shape.map(|shape| PodSetShape { count: shape.count.saturating_sub(running), ..shape.clone() });
-            let flavor = self.topology_flavor(set).cloned();
-            shape
-                .zip(flavor)
-                .ok_or_else(|| Blocker::Defect(format!("no flavor of pod set {} has a topology", set.name).into()))
+            shape.zip(self.topology_flavor(set).cloned())
         });
-        let (sets, mut decisions) = (delayed.collect::<Result<Vec<_>, _>>(), Vec::new());
-        let outcome = sets.and_then(|sets| self.engine.place_late(uid, &sets, &mut decisions));
+        let Some(sets) = delayed.collect::<Option<Vec<_>>>() else {
+            return Some(Course::Lost("Evicted: its flavor is gone, or no longer has a topology".into()));
+        };
+        let mut decisions = Vec::new();
+        let outcome = self.engine.place_late(uid, &sets, &mut decisions);
         self.act_on(decisions);
         Some(match outcome {
             Ok(found) => revised(&admission, version, before, None, |set| {
