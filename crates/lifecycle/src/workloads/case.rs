@@ -7,6 +7,7 @@ use kuota_engine::{Engine, Name, Shared, Timestamp, Uid, Waiting};
 use super::line::Bar;
 use super::outset::limit_of;
 use super::placement::NOT_PLACED;
+use super::unreserved::PREDECESSOR_UNPLACED;
 use super::{ON_HOLD, OpenWorkload, Outset, Situation, WorkloadEntry};
 use crate::Lifecycle;
 use crate::demand::shape_of;
@@ -168,6 +169,7 @@ impl Lifecycle {
                 Some(other("NotManaged", "its job has no queue label any more, or its namespace is not managed"))
             }
             Bar::NodesUnknown(why) => Some(other("NodesUnknown", why)),
+            Bar::PredecessorUnplaced => Some(other("PredecessorUnplaced", PREDECESSOR_UNPLACED)),
             Bar::UsageUnknown(why) => Some(other("UsageUnknown", why)),
             Bar::Outgrown(why) => Some(other("OutOfSync", &format!("it cannot be updated to match its job: {why}"))),
             _ => None,

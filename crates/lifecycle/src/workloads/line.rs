@@ -30,6 +30,8 @@ pub(crate) enum Bar {
     ClusterQueueMissing(Name),
     ClusterQueueInactive(Name),
     BackingOff,
+    /// The slice that it replaces has had no second pass yet that found room.
+    PredecessorUnplaced,
     /// Why the nodes or their pods cannot be read.
     NodesUnknown(Name),
     /// Why its budget cannot be checked.
@@ -75,7 +77,11 @@ impl Lifecycle {
             return Err(Bar::BackingOff);
         }
         let benched = entry.benched_until.is_some_and(|until| until > self.now);
-        let is_adrift = self.predecessor(workload).is_some_and(|old| self.is_leaving(old) || self.is_moving(old));
+        let old = self.predecessor(workload);
+        if old.is_some_and(|old| self.is_moving(old) && !old.stored.status.is(ConditionType::Admitted)) {
+            return Err(Bar::PredecessorUnplaced);
+        }
+        let is_adrift = old.is_some_and(|old| self.is_leaving(old) || self.is_moving(old));
         if benched || is_adrift || self.store.namespaces.named(&workload.meta.namespace).is_none() {
             return Err(Bar::Unsettled);
         }

@@ -12,6 +12,7 @@ use crate::agenda::Lane;
 use crate::record::{ConditionType, PodSetRequests};
 
 pub(super) const INADMISSIBLE: &str = "Inadmissible";
+pub(super) const PREDECESSOR_UNPLACED: &str = "the slice that it replaces has no place on the nodes yet";
 pub(super) const NEEDS_NO_QUOTA: &str = "Its job needs no quota for now";
 const GATED: &str = "AdmissionGated";
 const SHORTEST_REWORDING_GAP: Duration = Duration::from_secs(5);
@@ -113,6 +114,7 @@ impl Draft<'_> {
             Bar::Withdrawn | Bar::Unsettled => return None,
             Bar::Outgrown(why) => (INADMISSIBLE, format!("it cannot be updated to match its job: {why}")),
             Bar::NodesUnknown(why) | Bar::UsageUnknown(why) => (INADMISSIBLE, why.to_string()),
+            Bar::PredecessorUnplaced => (INADMISSIBLE, PREDECESSOR_UNPLACED.to_owned()),
             Bar::Devices(trouble) => (INADMISSIBLE, trouble.message.clone()),
             Bar::Gated(gates) => (GATED, format!("held back by the admission gates {gates}")),
             Bar::Unmanaged => {

@@ -1,8 +1,8 @@
 //! Placement that waits for nodes to be provisioned.
 
 use kuota_lifecycle::record::ConditionType::{Admitted, Evicted, QuotaReserved};
-use kuota_lifecycle::record::{CheckRule, Delay, Verdict, Workload};
-use kuota_simulator::cluster::Key;
+use kuota_lifecycle::record::{CheckRule, Delay, Kind, Verdict, Workload};
+use kuota_simulator::cluster::{Key, objects};
 
 use super::hall;
 use crate::scene::Scene;
@@ -61,6 +61,28 @@ fn a_pass_that_finds_no_room_says_why_once_and_is_repeated() {
     scene.wait(1);
     assert_eq!((scene.placement("job").as_str(), scene.running()), ("a1=1 a2=1", vec!["job"]));
     assert_eq!(scene.reservation_message("job"), "Quota is reserved in ClusterQueue main");
+}
+
+#[test]
+fn quota_on_a_flavor_that_has_gone_is_given_up() {
+    let mut scene = provisioned_on_demand(&[("a1", 1)]);
+    scene.submit_gang("job", 2);
+    scene.grant_nodes("job");
+    scene.cluster.force_delete(Kind::Flavor, "racked");
+    scene.wait(60);
+    assert_eq!((scene.holds_quota("job"), scene.condition("job", Evicted)), (false, Some((true, "NodeFailures"))));
+}
+
+#[test]
+fn a_slice_is_told_that_it_waits_for_its_predecessor_to_be_placed() {
+    let mut scene = provisioned_on_demand(&[("a1", 1)]);
+    scene.submit_with("job", 2, |job, _| job.elastic = Some(Box::default()));
+    scene.grant_nodes("job");
+    scene.edit_job("job", |job| job.pod_sets = objects::size(3, None));
+    scene.wait(60);
+    let next = scene.cluster.all::<Workload>().find(|(_, slice)| slice.replaces().is_some()).expect("a new slice").1;
+    let said = next.status.when_false(QuotaReserved).expect("a reason");
+    assert!(said.message.contains("the slice that it replaces has no place on the nodes yet"), "{said:?}");
 }
 
 #[test]
