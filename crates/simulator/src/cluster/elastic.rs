@@ -70,12 +70,16 @@ impl Cluster {
             self.live_pods_of(meta).map(|(meta, pod)| (is_gated(pod), meta.into())).collect();
         own.sort();
         own.iter().skip(needed).for_each(|(_, key)| self.force_delete(Kind::Pod, key));
+        let is_placed = template.gated_for.is_some();
+        let gates = [gate::ELASTIC_JOB].into_iter().chain(is_placed.then_some(gate::TOPOLOGY));
+        let gates = Shared::new(gates.map(Name::from).collect::<Vec<_>>());
         for _ in own.len()..needed {
             let post = Post {
                 crew: template.first_slice.clone().unwrap_or_else(|| "none".into()),
                 pod_set: job.pod_sets[0].name.clone(),
                 owner: Some(meta.uid),
-                gates: Shared::new(vec![Name::from(gate::ELASTIC_JOB)]),
+                gates: gates.clone(),
+                is_placed,
                 ..Post::default()
             };
             let key = Key::new(&meta.namespace, &format!("{}-{:05}", meta.name, self.version().0).into());

@@ -62,10 +62,10 @@ impl Cluster {
         pods.filter(|(.., post)| post.owner == Some(job.uid))
     }
 
-    /// Gives a job that runs with the topology gate a pod for its lowest index that has none. Returns whether it did.
+    /// Gives a plain job with the topology gate a pod for its lowest index that has none. Returns whether it did.
     pub fn create_pod(&mut self, job: impl Into<Key>) -> bool {
         let running = self.get::<Job>(job).filter(|(_, job)| job.phase == Phase::Running && job.ending.is_none());
-        let Some((meta, job)) = running else { return false };
+        let Some((meta, job)) = running.filter(|(_, job)| job.elastic.is_none()) else { return false };
         let Some((pods, crew)) = self.pods.get(&meta.uid).and_then(|pods| Some((pods, pods.gated_for.clone()?))) else {
             return false;
         };

@@ -16,6 +16,11 @@ pub(super) fn has_nodes(seed: u64) -> bool {
     seed % 4 == 3
 }
 
+/// Every run without nodes has elastic jobs, and one in four of the others.
+pub(super) fn has_elastic_jobs(seed: u64) -> bool {
+    !has_nodes(seed) || seed % 16 == 3
+}
+
 pub(super) fn topology_of(cluster: &Cluster) -> Option<&'static str> {
     cluster.record(Kind::Topology, TOPOLOGY).map(|_| TOPOLOGY)
 }

@@ -105,6 +105,10 @@ impl Rest<'_> {
         let flavors = workload.and_then(holding).into_iter().flat_map(|own| &own.pod_sets).flat_map(|set| &set.flavors);
         let can_start = flavors.into_iter().all(|(_, flavor)| self.cluster.record(Kind::Flavor, flavor).is_some());
         let runs = job.phase == Phase::Running;
+        let grows = workload.is_some_and(|own| own.replaces().is_some() && room::lacks_nodes(self.cluster, own));
+        if runs && grows {
+            return Ok(());
+        }
         require!(
             runs == admitted || (admitted && !can_start),
             NothingLeftUndone,
@@ -318,6 +322,7 @@ impl Rest<'_> {
             slices::predecessor(self.cluster, &meta.namespace, workload).and_then(|old| Some((old, holding(old)?)));
         let mut runs_on = old.iter().flat_map(|(_, old)| &old.pod_sets).flat_map(|set| &set.flavors);
         let tie = runs_on.next().map(|(_, flavor)| flavor);
+        let placed = old.map_or(0, |(old, _)| room::placed_pods(old));
         let credit = old.filter(|(_, old)| old.queue == *name).map(|(old, admission)| held(old, admission));
         queue.flavors().filter(|flavor| pool.into_iter().chain(tie).all(|only| only == *flavor)).any(|flavor| {
             let requests = set.pod.containers.iter().flat_map(|container| &container.requirements.requests);
@@ -331,7 +336,7 @@ impl Rest<'_> {
                 .any(|it| it.applies_to(flavor) && super::autoscaler::is_provisioning(self.cluster, &it.check));
             ledger.has_room(name, &wanted)
                 && !ledger.is_overdrawn(name, &wanted)
-                && (is_late || room::has_room(self.cluster, workload, flavor, pods))
+                && (is_late || room::has_room(self.cluster, workload, flavor, pods - placed))
         })
     }
 

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kuota_engine::{HOSTNAME, Name, Span, Uid};
 use kuota_lifecycle::record::{
-    Admission, ConditionType, Kind, LivePod, Meta, Node, PodPhase, Post, Record, Version, Workload, nanos_per_step,
+    Admission, ConditionType, Kind, LivePod, Meta, Node, PodPhase, PodSetAdmission, Post, Record, Version, Workload,
+    nanos_per_step,
 };
 use kuota_lifecycle::{Action, Outcome, Request};
 
 use super::replica::Replica;
-use super::{Verdict, hall, require, trace};
+use super::{Verdict, hall, require, slices, trace};
 use crate::cluster::nodes::RACK;
-use crate::cluster::{Cluster, Key, Typed};
+use crate::cluster::{Cluster, Typed, is_gated};
 
 /// Pods by host.
 type Spread<'a> = BTreeMap<&'a Name, u32>;
@@ -87,9 +88,23 @@ fn is_sound(node: &Node) -> bool {
     node.spec.usable && node.spec.taints.is_empty()
 }
 
-fn crew_of<'a>(cluster: &'a Cluster, workload: &'a Meta) -> impl Iterator<Item = (&'a Meta, &'a LivePod, &'a Post)> {
-    let live = cluster.all::<LivePod>().filter(|(meta, pod)| meta.namespace == workload.namespace && !pod.has_ended());
-    live.filter_map(|(meta, pod)| Some((meta, pod, pod.post.as_deref().filter(|post| post.crew == workload.name)?)))
+/// The namespace and the name by which its pods know a Workload. The slices of a job share both.
+type Crew<'a> = (&'a Name, &'a Name);
+
+fn crew<'a>(meta: &'a Meta, workload: &'a Workload) -> Crew<'a> {
+    (&meta.namespace, workload.slice.as_ref().map_or(&meta.name, |slice| &slice.first))
+}
+
+fn members<'a>(cluster: &'a Cluster, crew: Crew<'a>) -> impl Iterator<Item = (&'a Meta, &'a LivePod, &'a Post)> {
+    let live = cluster.all::<LivePod>().filter(move |(meta, pod)| meta.namespace == *crew.0 && !pod.has_ended());
+    live.filter_map(move |(meta, pod)| Some((meta, pod, pod.post.as_deref().filter(|post| post.crew == *crew.1)?)))
+}
+
+/// Two placements of the same pods take the more of the two on each host.
+fn overlay<'a>(most: &mut Spread<'a>, other: Spread<'a>) {
+    for (host, pods) in other {
+        most.entry(host).and_modify(|own| *own = pods.max(*own)).or_insert(pods);
+    }
 }
 
 impl Room {
@@ -117,23 +132,23 @@ impl Room {
         let target = &request.target;
         let wanted =
             landable_spread(request, cluster).filter(|_| !self.in_doubt.contains(&(target.uid, target.version)));
-        let Some((wanted, (_, own))) = wanted.filter(|it| !it.is_empty()).zip(cluster.get::<Workload>(target)) else {
+        let Some((wanted, (meta, own))) = wanted.filter(|it| !it.is_empty()).zip(cluster.get::<Workload>(target))
+        else {
             return Ok(());
         };
         // The nodes that count are those that the leader has been told of.
         let mut floor = Floor::new(leader.seen(Kind::Node).chain(leader.seen(Kind::Pod)).map(AsRef::as_ref));
-        for (meta, other) in
-            cluster.all::<Workload>().filter(|(meta, _)| meta.uid != target.uid && !given_up.contains(&meta.uid))
-        {
-            let mut most = stored_spread(other);
-            let landable =
-                unlanded.iter().filter(|it| it.target.uid == meta.uid).filter_map(|it| landable_spread(it, cluster));
-            for (host, pods) in landable.flatten() {
-                most.entry(host).and_modify(|own| *own = pods.max(*own)).or_insert(pods);
+        let mut crews = BTreeMap::<Crew<'_>, (&Workload, Spread<'_>)>::new();
+        let stored = cluster.all::<Workload>().chain(slices::unmissed(own, leader, cluster));
+        for (meta, other) in stored.filter(|(meta, _)| meta.uid == target.uid || !given_up.contains(&meta.uid)) {
+            let writes = unlanded.iter().filter(|it| it.target.uid == meta.uid && meta.uid != target.uid);
+            let spreads = writes.filter_map(|it| landable_spread(it, cluster)).chain([stored_spread(other)]);
+            for spread in spreads.filter(|spread| !spread.is_empty()) {
+                overlay(&mut crews.entry(crew(meta, other)).or_insert((other, Spread::new())).1, spread);
             }
-            floor.book(other, most);
         }
-        let before = stored_spread(own);
+        let before = crews.remove(&crew(meta, own)).map(|(_, spread)| spread).unwrap_or_default();
+        crews.into_values().for_each(|(other, most)| floor.book(other, most));
         for (host, pods) in wanted.into_iter().filter(|(host, pods)| before.get(host) < Some(pods)) {
             let is_usable =
                 leader.seen(Kind::Node).any(|it| it.meta.name == *host && Node::of(it).is_some_and(is_sound));
@@ -157,20 +172,24 @@ fn check_ungating(request: &Request, leader: &Replica, cluster: &Cluster, unland
         _ => None,
     };
     let Some(host) = destination(request) else { return Ok(()) };
-    let post = cluster.get::<LivePod>(&request.target).and_then(|(_, pod)| pod.post.as_ref());
-    let workload = post.and_then(|post| cluster.get::<Workload>(Key::new(&request.target.namespace, &post.crew)));
-    // The placement that the leader goes by is known only once its watch has caught up.
-    let Some((meta, workload)) =
-        workload.filter(|(meta, _)| leader.seen(Kind::Workload).any(|seen| seen.meta == **meta))
-    else {
+    let Some(post) = cluster.get::<LivePod>(&request.target).and_then(|(_, pod)| pod.post.as_ref()) else {
         return Ok(());
     };
+    let own = (&request.target.namespace, &post.crew);
+    let stored = cluster.all::<Workload>().filter(|(meta, workload)| crew(meta, workload) == own);
+    let seen =
+        leader.seen(Kind::Workload).filter(|it| Workload::of(it).is_some_and(|body| crew(&it.meta, body) == own));
+    let (stored, seen) = (Vec::from_iter(stored), Vec::from_iter(seen.map(|record| &record.meta)));
+    // The placement that the leader goes by is known only once its watch has caught up.
+    if stored.is_empty() || stored.len() != seen.len() || stored.iter().any(|(meta, _)| !seen.contains(meta)) {
+        return Ok(());
+    }
     let is_bound_for_host = |(pod, _, post): &(&Meta, &LivePod, &Post)| {
         let may_be_sent = unlanded.iter().any(|it| it.target.uid == pod.uid && destination(it).as_ref() == Some(&host));
         pod.uid == request.target.uid || may_be_sent || post.node_selector.get(HOSTNAME) == Some(&host)
     };
-    let (pods, most) =
-        (crew_of(cluster, meta).filter(is_bound_for_host).count(), stored_spread(workload).get(&host).copied());
+    let pods = members(cluster, own).filter(is_bound_for_host).count();
+    let most = stored.iter().filter_map(|(_, workload)| stored_spread(workload).get(&host).copied()).max();
     require!(
         pods <= most.unwrap_or(0) as usize,
         WithinPlacement,
@@ -182,7 +201,7 @@ fn check_ungating(request: &Request, leader: &Replica, cluster: &Cluster, unland
 
 /// Whether the sound nodes of a flavor have room for so many of a waiting workload's pods. Without nodes, they do.
 pub(super) fn has_room(cluster: &Cluster, workload: &Workload, flavor: &Name, pods: i128) -> bool {
-    if hall::topology_of(cluster).is_none() || pods == 0 {
+    if hall::topology_of(cluster).is_none() || pods <= 0 {
         return true;
     }
     let mut floor = Floor::new(cluster.records(Kind::Node).chain(cluster.records(Kind::Pod)).map(AsRef::as_ref));
@@ -205,6 +224,10 @@ pub(super) fn has_room(cluster: &Cluster, workload: &Workload, flavor: &Name, po
     rooms.into_values().any(|room| room >= pods)
 }
 
+pub(super) fn placed_pods(workload: &Workload) -> i128 {
+    stored_spread(workload).into_values().map(i128::from).sum()
+}
+
 /// A workload that asks for nothing gets no flavor, and so no nodes.
 pub(super) fn is_unplaceable(cluster: &Cluster, workload: &Workload) -> bool {
     hall::topology_of(cluster).is_some() && requests(workload).next().is_none()
@@ -213,9 +236,8 @@ pub(super) fn is_unplaceable(cluster: &Cluster, workload: &Workload) -> bool {
 /// Whether it holds quota for a second pass that can find no room.
 pub(super) fn lacks_nodes(cluster: &Cluster, workload: &Workload) -> bool {
     let mut sets = workload.status.admission.iter().flat_map(|admission| &admission.pod_sets);
-    sets.any(|set| {
-        set.awaits_placement() && !has_room(cluster, workload, &set.flavors[0].1, set.count.unwrap_or(0).into())
-    })
+    let pods = |set: &PodSetAdmission| i128::from(set.count.unwrap_or(0)) - placed_pods(workload);
+    sets.any(|set| set.awaits_placement() && !has_room(cluster, workload, &set.flavors[0].1, pods(set)))
 }
 
 /// No workload counts on a failed node, and no pod waits while a sound node has a place for it.
@@ -229,18 +251,19 @@ pub(super) fn check_rest(cluster: &Cluster) -> Verdict {
         if places.is_empty() {
             continue;
         }
+        let pods = || members(cluster, crew(meta, workload));
         for host in places.keys().filter(|host| !is_sound_host(host)) {
-            let is_in_use = crew_of(cluster, meta).any(|(_, pod, _)| pod.node.as_ref() == Some(host));
+            let is_in_use = pods().any(|(_, pod, _)| pod.node.as_ref() == Some(host));
             require!(is_in_use, NothingLeftUndone, "{} still counts on {host}", name());
         }
-        for (pod, body, post) in crew_of(cluster, meta) {
+        for (pod, body, post) in pods() {
             let Some(host) = post.node_selector.get(HOSTNAME) else { continue };
             places.entry(host).and_modify(|left| *left = left.saturating_sub(1));
             let is_stranded = body.phase == PodPhase::Pending && !is_sound_host(host);
             require!(!is_stranded, NoPodIsStuck, "pod {} of {} waits for {host}", pod.name, name());
         }
         let free = places.iter().find(|(host, left)| **left > 0 && is_sound_host(host));
-        let gated = crew_of(cluster, meta).find(|(.., post)| !post.gates.is_empty()).map(|(pod, ..)| &pod.name);
+        let gated = pods().find(|(_, pod, post)| !post.gates.is_empty() && !is_gated(pod)).map(|(pod, ..)| &pod.name);
         require!(free.zip(gated).is_none(), NoPodIsStuck, "pod {gated:?} of {} could go to {free:?}", name());
     }
     Ok(())

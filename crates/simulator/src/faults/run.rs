@@ -67,6 +67,7 @@ pub(super) struct Run<'a> {
     settings: Settings,
     weather: Weather,
     sabotage: Option<Sabotage>,
+    has_elastic_jobs: bool,
     calm: bool,
     cluster: Cluster,
     published: Version,
@@ -108,6 +109,7 @@ impl<'a> Run<'a> {
             dice,
             settings,
             sabotage,
+            has_elastic_jobs: hall::has_elastic_jobs(seed),
             calm: false,
             cluster,
             term: 0,
@@ -198,7 +200,7 @@ impl<'a> Run<'a> {
         match happening {
             Happening::Users | Happening::Mishap if self.calm => {}
             Happening::Users => {
-                users::act(&mut self.cluster, &mut self.dice);
+                users::act(&mut self.cluster, &mut self.dice, self.has_elastic_jobs);
                 let pause = self.dice.one_of([10, 400, 3000]);
                 self.within(pause, Happening::Users);
             }

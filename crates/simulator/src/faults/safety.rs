@@ -70,16 +70,15 @@ impl Safety {
         let counted = |(meta, own): &(&Meta, &Workload)| {
             !self.given_up.contains(&meta.uid) && !own.status.is(ConditionType::Finished)
         };
-        let stored = cluster.all::<Workload>().chain(unmissed_slices(workload, leader, cluster)).filter(counted);
+        let stored = cluster.all::<Workload>().chain(slices::unmissed(workload, leader, cluster)).filter(counted);
         let stored = stored.filter_map(|(meta, own)| Some((meta.uid, (own, &**own.status.reservation()?))));
         let landable =
             unlanded.iter().filter_map(|other| Some((other.target.uid, landable_admission(other, cluster)?)));
-        let mut by_job: BTreeMap<(Uid, Name), Amounts> = BTreeMap::new();
+        let mut by_job: BTreeMap<(Name, Name), Amounts> = BTreeMap::new();
         let mut added = |workload: &Workload, admission: &Admission| {
-            let Some(job) = workload.slice.as_ref().and(workload.controller()) else {
-                return held(workload, admission);
-            };
-            let so_far = by_job.entry((job, admission.queue.clone())).or_default();
+            // The first slice's name holds the job's UID, and outlasts the owner references.
+            let Some(slice) = &workload.slice else { return held(workload, admission) };
+            let so_far = by_job.entry((slice.first.clone(), admission.queue.clone())).or_default();
             let more = slices::beyond(held(workload, admission), so_far);
             add(so_far, more.clone());
             more
@@ -239,19 +238,6 @@ impl Safety {
 fn new_admission(request: &Request) -> Option<&Admission> {
     let Action::SetWorkloadStatus { stored, wanted } = &request.action else { return None };
     wanted.reservation().filter(|_| stored.reservation().is_none()).map(|admission| &**admission)
-}
-
-/// The job's slices that were removed by force, which the leader has yet to learn and so may still build on.
-fn unmissed_slices<'a>(
-    slice: &'a Workload,
-    leader: &'a Replica,
-    cluster: &'a Cluster,
-) -> impl Iterator<Item = (&'a Meta, &'a Workload)> {
-    let seen = leader.seen(Kind::Workload).filter_map(|record| Some((&record.meta, Workload::of(record)?)));
-    seen.filter(|(meta, own)| {
-        let is_sibling = slice.replaces() == Some(&meta.name) && own.controller() == slice.controller();
-        is_sibling && meta.has_finalizer && cluster.all::<Workload>().all(|(stored, _)| stored.uid != meta.uid)
-    })
 }
 
 fn landable_admission<'a>(request: &'a Request, cluster: &'a Cluster) -> Option<(&'a Workload, &'a Admission)> {

@@ -1,12 +1,13 @@
 //! What must hold of elastic jobs. Like the other checks, it judges only by what is stored and what is sent.
 
 use kuota_engine::Name;
-use kuota_lifecycle::record::{ConditionType, Job, LivePod, Meta, Phase, Workload};
+use kuota_lifecycle::record::{ConditionType, Job, Kind, LivePod, Meta, Phase, Workload};
 use kuota_lifecycle::{Action, Request};
 
 use super::quota::{Amounts, pods_needed};
+use super::replica::Replica;
 use super::{Verdict, require, trace};
-use crate::cluster::{Cluster, Key, is_gated};
+use crate::cluster::{Cluster, Key, Typed, is_gated};
 
 fn is_open(slice: &Workload) -> bool {
     !slice.status.is(ConditionType::Finished)
@@ -20,6 +21,19 @@ fn needed(slice: &Workload) -> u32 {
 pub(super) fn beyond(mut wanted: Amounts, held: &Amounts) -> Amounts {
     wanted.iter_mut().for_each(|(key, amount)| *amount = (*amount - held.get(key).unwrap_or(&0)).max(0));
     wanted
+}
+
+/// Its predecessor, if that was removed by force but the leader has yet to learn so, and may still build on it.
+pub(super) fn unmissed<'a>(
+    slice: &'a Workload,
+    leader: &'a Replica,
+    cluster: &'a Cluster,
+) -> impl Iterator<Item = (&'a Meta, &'a Workload)> {
+    let seen = leader.seen(Kind::Workload).filter_map(|record| Some((&record.meta, Workload::of(record)?)));
+    seen.filter(|(meta, own)| {
+        let is_sibling = slice.replaces() == Some(&meta.name) && own.controller() == slice.controller();
+        is_sibling && meta.has_finalizer && cluster.all::<Workload>().all(|(stored, _)| stored.uid != meta.uid)
+    })
 }
 
 /// A gate is lifted only if the pod is covered whichever of the writes under way land.

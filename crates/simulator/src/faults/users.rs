@@ -1,6 +1,6 @@
 //! What people do to a cluster. The API server refuses some of it, and they shrug.
 
-use kuota_engine::{Name, Shared};
+use kuota_engine::{Name, Shared, Span};
 use kuota_lifecycle::record::{
     Admission, Body, Check, ClusterQueue, Condition, ConditionType, Job, Kind, LocalQueue, Ownership, Phase, Pod,
     PodSet, PodSetAdmission, Priority, StopPolicy, Workload,
@@ -10,15 +10,15 @@ use super::dice::Dice;
 use super::hall;
 use super::world::{self, CHECKS, CLASSES, COHORTS, FLAVORS, GPU, NAMESPACES, QUEUES};
 use crate::cluster::objects::{self, labels};
-use crate::cluster::{Cluster, JOB, Key, Pods};
+use crate::cluster::{Cluster, JOB, Key, Pods, nodes};
 
-pub(super) fn act(cluster: &mut Cluster, dice: &mut Dice) {
+pub(super) fn act(cluster: &mut Cluster, dice: &mut Dice, has_elastic_jobs: bool) {
     let elastic = cluster.all::<Job>().filter(|(_, job)| job.elastic.is_some() && job.phase == Phase::Running);
     if let Some(key) = dice.pick(elastic).map(|(meta, _)| Key::from(meta)).filter(|_| dice.percent(40)) {
         _ = cluster.edit_job(key, |job, _| job.pod_sets = objects::size(dice.number(1..=5), None));
     }
     _ = match dice.number(0..=99) {
-        0..=39 => create(cluster, dice),
+        0..=39 => create(cluster, dice, has_elastic_jobs),
         40..=64 => edit_job(cluster, dice),
         65..=79 => edit_workload(cluster, dice),
         _ => administer(cluster, dice),
@@ -34,7 +34,7 @@ fn template(dice: &mut Dice) -> Pod {
     pod
 }
 
-fn create(cluster: &mut Cluster, dice: &mut Dice) -> Result<(), String> {
+fn create(cluster: &mut Cluster, dice: &mut Dice, has_elastic_jobs: bool) -> Result<(), String> {
     // Few names, so that they are used again.
     let key = Key::from(format!("{}/n{}", dice.one_of(NAMESPACES), dice.number(0..=19)).as_str());
     let count = dice.number(1..=3);
@@ -78,8 +78,8 @@ fn create(cluster: &mut Cluster, dice: &mut Dice) -> Result<(), String> {
             cluster.submit(&key, job, pods);
             import(cluster, &key)?;
         }
-        // The model has one kind of pod for elastic jobs, and another for placed ones.
-        23..=45 if hall::topology_of(cluster).is_none() => {
+        23..=45 if has_elastic_jobs => {
+            pods.arrangement = pods.arrangement.and_then(|_| nodes::arrangement(Some(Span::Unconstrained)));
             (job.elastic, job.pod_sets) = (Some(Box::default()), objects::size(count, None));
             pods.completions = pods.completions.map(|count| count + 2);
             cluster.submit(key, job, pods);

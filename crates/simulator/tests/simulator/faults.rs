@@ -76,8 +76,8 @@ fn rare_runs_break_no_rule() {
     // were given back before a partial admission, a dropped claim under a budget, and fewer pods on a second flavor.
     let earlier = [1836, 5689, 1864, 5229, 2068, 3418, 4324, 4081, 8503];
     // Two trees that wake each other, a second pass during a pause, a shrink that is sent between two ungatings, a slice
-    // on one that is gone, and a reservation that loses its time.
-    for seed in earlier.into_iter().chain([11871, 32827, 41599, 16961, 33522, 15171, 35121]) {
+    // on one that is gone, a reservation that loses its time, orphaned slices, growth without room, and a lost flavor.
+    for seed in earlier.into_iter().chain([11871, 32827, 41599, 16961, 33522, 35121, 27107, 31219, 32307, 92147]) {
         assert_eq!(simulate(seed, None, None).err(), None);
     }
 }
