@@ -38,12 +38,12 @@ impl Engine {
         if let Some(former) = former {
             let mut touched = Touched::new();
             former.wanted.iter().for_each(|occupancy| self.land.touch(occupancy, &mut touched));
-            self.wake_users(&touched, self.tree_of(&former));
+            self.pass_on_room(touched, self.tree_of(&former));
         }
     }
 
-    /// Only the head of a line keeps an earmark. This waits until the line has settled: if each that is judged in passing
-    /// took it away, two trees could wake each other for ever.
+    /// Only the head of a line keeps an earmark. This waits until the line has settled, since others may be judged
+    /// ahead of it in passing.
     pub(super) fn drop_earmarks_of(&mut self, queue: QueueId, except: Option<Uid>) {
         let stale = self.earmarks.iter().filter(|&(&uid, it)| it.line == Some(queue) && Some(uid) != except);
         for uid in Vec::from_iter(stale.map(|(&uid, _)| uid)) {

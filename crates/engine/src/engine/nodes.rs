@@ -9,14 +9,19 @@ use crate::{Amounts, Chart, Name, NodeSpec, Timestamp};
 
 /// Other pods end all the time in a large cluster, so they wake a line at most this often.
 const HUSH: Duration = Duration::from_secs(1);
+/// Trees whose preemptors keep changing their minds could wake each other for ever. Beyond this many such wakes without
+/// a rest, they are hushed too.
+const MOST_ECHOES: u32 = 32;
 
 /// Flavors whose users have yet to hear of a change.
 #[derive(Clone, Default)]
 pub(super) struct Tidings {
     reshaped: Touched,
-    /// Other pods have left them room.
+    /// Other pods, or preemptors, have left them room.
     eased: Touched,
     hushed_until: Option<Timestamp>,
+    /// Wakes by preemptors since the engine was last at rest.
+    pub echoes: u32,
 }
 
 impl Tidings {
@@ -77,6 +82,16 @@ impl Engine {
         }
         all.extend(reshaped);
         self.wake_users(&all, None);
+    }
+
+    /// A preemptor of this tree no longer wants some room on these flavors.
+    pub(super) fn pass_on_room(&mut self, flavors: Touched, tree: Option<TreeId>) {
+        if self.tidings.echoes < MOST_ECHOES {
+            self.tidings.echoes += 1;
+            self.wake_users(&flavors, tree);
+        } else {
+            self.tidings.eased.extend(flavors);
+        }
     }
 
     pub(super) fn wake_users(&mut self, flavors: &Touched, except: Option<TreeId>) {

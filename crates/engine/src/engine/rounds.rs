@@ -56,6 +56,9 @@ impl Engine {
         }
         self.effort = 0;
         self.forest.end_turn(tree);
+        if self.forest.is_at_rest() {
+            self.tidings.echoes = 0;
+        }
         self.turns_in_order = if self.forest.is_at_rest() { 0 } else { self.turns_in_order.saturating_sub(1) };
     }
 

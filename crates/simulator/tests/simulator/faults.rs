@@ -72,13 +72,24 @@ fn a_thousand_seeds_break_no_rule() {
 
 #[test]
 fn rare_runs_break_no_rule() {
-    // Ungating during a shrink, pods from a start by hand, an evicted slice of a job that has lost its label, pods that
-    // were given back before a partial admission, a dropped claim under a budget, and fewer pods on a second flavor.
-    let earlier = [1836, 5689, 1864, 5229, 2068, 3418, 4324, 4081, 8503];
-    // Two trees that wake each other, a second pass during a pause, a shrink that is sent between two ungatings, a slice
-    // on one that is gone, a reservation that loses its time, orphaned slices, growth without room, and a lost flavor.
-    for seed in earlier.into_iter().chain([11871, 32827, 41599, 16961, 33522, 35121, 27107, 31219, 32307, 92147]) {
-        assert_eq!(simulate(seed, None, None).err(), None);
+    let runs: [(&str, &[u64]); 10] = [
+        (
+            "ungating during a shrink, pods from a start by hand, an evicted slice of a job that has lost its label, pods \
+             given back before a partial admission, a dropped claim under a budget, and fewer pods on a second flavor",
+            &[1836, 5689, 1864, 5229, 2068, 3418, 4324, 4081, 8503],
+        ),
+        ("trees that wake each other", &[11871, 233939]),
+        ("a second pass during a pause", &[32827, 41599]),
+        ("a second pass whose flavor has gone", &[92147]),
+        ("a shrink that is sent between two ungatings", &[16961]),
+        ("a slice on one that was removed by force", &[33522]),
+        ("slices that are orphaned", &[27107]),
+        ("growth without room", &[31219]),
+        ("a slice on one that has no room", &[32307]),
+        ("a reservation that loses its time", &[35121]),
+    ];
+    for (what, seeds) in runs {
+        seeds.iter().for_each(|&seed| assert_eq!(simulate(seed, None, None).err(), None, "{what}"));
     }
 }
 
