@@ -13,14 +13,14 @@ type Key = (Kind, Name, Name);
 
 /// A place for each write in flight.
 #[derive(Default)]
-pub(crate) struct Overtaking(Mutex<BTreeMap<Key, Option<Sighting>>>);
+pub(crate) struct Overtaking(Mutex<BTreeMap<Key, Option<Reply>>>);
 
-pub(crate) struct Sighting {
+pub(crate) struct Reply {
     pub text: Bytes,
     /// As it was skimmed.
     pub object: Value,
-    /// It must depend on nothing but the text.
-    pub record: Record,
+    /// If the watch has shown it already. It must depend on nothing but the text.
+    pub record: Option<Record>,
 }
 
 /// Holds a place until it is dropped.
@@ -37,18 +37,18 @@ impl Overtaking {
     pub fn offer(&self, text: &Bytes, object: Value, record: &Record) {
         let key = (record.body.kind(), record.meta.namespace.clone(), record.meta.name.clone());
         if let Some(place) = self.places().get_mut(&key) {
-            *place = Some(Sighting { text: text.clone(), object, record: record.clone() });
+            *place = Some(Reply { text: text.clone(), object, record: Some(record.clone()) });
         }
     }
 
-    fn places(&self) -> MutexGuard<'_, BTreeMap<Key, Option<Sighting>>> {
+    fn places(&self) -> MutexGuard<'_, BTreeMap<Key, Option<Reply>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Expectation<'_> {
     /// What the watch showed, if that was this very reply.
-    pub fn sighting_of(self, reply: &[u8]) -> Option<Sighting> {
+    pub fn sighting_of(self, reply: &[u8]) -> Option<Reply> {
         self.0.places().get_mut(&self.1)?.take().filter(|seen| seen.text == reply.trim_ascii_end())
     }
 }
@@ -73,7 +73,7 @@ mod tests {
         let answer = |kind, name: &str, reply: &str| {
             let expectation = overtaking.expect(kind, Name::default(), name.into());
             overtaking.offer(&Bytes::from("text"), Value::Null, &record);
-            expectation.sighting_of(reply.as_bytes()).map(|seen| seen.record)
+            expectation.sighting_of(reply.as_bytes()).and_then(|seen| seen.record)
         };
         assert_eq!(answer(Kind::Topology, "racks", "text\n").as_ref(), Some(&record));
         assert_eq!(answer(Kind::Topology, "racks", "later text\n"), None);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::StatusCode;
 use kuota_api::config::ClientConnection;
-use kuota_lifecycle::record::{Kind, Record};
+use kuota_lifecycle::record::Kind;
 use kuota_lifecycle::{Action, Event, Outcome, Request, Target};
 use kuota_records::{Call, Catalog, Method, Prepared, identify, parse_object};
 use serde_json::Value;
@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep};
 use crate::client::{Client, Failure};
 use crate::fence::Fence;
 use crate::ledger::Ledger;
-use crate::overtaking::Sighting;
+use crate::overtaking::Reply;
 use crate::pace::Pace;
 use crate::recent::Recent;
 use crate::referents::Referents;
@@ -34,13 +34,6 @@ pub(crate) struct Writer {
     pub ledger: Ledger,
     pub pace: Pace,
     pub recent: Arc<Recent>,
-}
-
-struct Reply {
-    text: Bytes,
-    object: Value,
-    /// If the watch has shown it already.
-    record: Option<Record>,
 }
 
 impl Writer {
@@ -204,7 +197,7 @@ impl Writer {
         let expectation = self.recent.overtaking.expect(kind, target.namespace.clone(), name);
         let sent = send(&self.client, &self.pace, call, time, "").await;
         let read = |text: Bytes| match expectation.sighting_of(&text) {
-            Some(Sighting { text, object, record }) => Ok(Reply { text, object, record: Some(record) }),
+            Some(seen) => Ok(seen),
             None => {
                 let object = self.catalog.skim(kind, &text).map_err(Failure::malformed)?;
                 Ok(Reply { text, object, record: None })
