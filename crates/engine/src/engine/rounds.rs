@@ -57,9 +57,10 @@ impl Engine {
         self.effort = 0;
         self.forest.end_turn(tree);
         if self.forest.is_at_rest() {
-            self.tidings.echoes = 0;
+            (self.turns_in_order, self.tidings.echoes) = (0, 0);
+        } else {
+            self.turns_in_order = self.turns_in_order.saturating_sub(1);
         }
-        self.turns_in_order = if self.forest.is_at_rest() { 0 } else { self.turns_in_order.saturating_sub(1) };
     }
 
     pub(super) fn queue_at(&self, tree: TreeId, node: NodeId) -> QueueId {
