@@ -6,7 +6,6 @@ mod admission;
 mod aggregated;
 mod certificate;
 mod connection;
-mod conversion;
 mod delegation;
 mod error;
 mod health;

@@ -14,10 +14,12 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::{Error, LiveCertificate};
 
-/// Whether clients are asked for a certificate.
+/// Who calls a port.
 #[derive(Clone, Copy)]
 pub(crate) enum Clients {
+    ApiServers,
     Anonymous,
+    /// They are asked for a certificate.
     MayIdentify,
 }
 
@@ -27,13 +29,17 @@ pub(crate) fn acceptor(certificate: &LiveCertificate, settings: &Tls, clients: C
         .with_protocol_versions(versions)
         .map_err(|_| Error::NothingSupported("cipherSuites"))?;
     let builder = match clients {
-        Clients::Anonymous => builder.with_no_client_auth(),
+        Clients::ApiServers | Clients::Anonymous => builder.with_no_client_auth(),
         Clients::MayIdentify => {
             builder.with_client_cert_verifier(Arc::new(HoldsItsKey(cryptography().signature_verification_algorithms)))
         }
     };
     let mut config = builder.with_cert_resolver(Arc::new(certificate.clone()));
-    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    config.alpn_protocols = match clients {
+        // An API server calls a webhook over HTTP/1.1 unless it is on localhost, where HTTP/2 would only cost more.
+        Clients::ApiServers => vec![b"http/1.1".to_vec(), b"h2".to_vec()],
+        Clients::Anonymous | Clients::MayIdentify => vec![b"h2".to_vec(), b"http/1.1".to_vec()],
+    };
     Ok(TlsAcceptor::from(Arc::new(config)))
 }
 

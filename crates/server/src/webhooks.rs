@@ -11,7 +11,7 @@ use std::time::Duration;
 use hyper::body::Incoming;
 use hyper::{Method, StatusCode};
 use kuota_api::config::Configuration;
-use kuota_api::{defaults, keys, validation};
+use kuota_api::{conversion, defaults, keys, validation};
 use kuota_jobs::{Detail, pods, sets};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -23,10 +23,10 @@ use self::budget::Budget;
 use self::jobs::Queued;
 use crate::admission::{Request, Verdict};
 use crate::connection::Handler;
-use crate::http::{Failure, Response, text};
+use crate::http::{Failure, JSON, Response, respond, text};
 use crate::tls::{self, Clients};
 use crate::warnings::warnings;
-use crate::{ClusterView, Error, Listener, LiveCertificate, conversion};
+use crate::{ClusterView, Error, Listener, LiveCertificate};
 
 /// Over HTTP/1.1, each API server takes one for every request in flight.
 const MAX_CONNECTIONS: usize = 2048;
@@ -55,7 +55,7 @@ impl WebhookServer {
         view: Arc<dyn ClusterView>,
     ) -> Result<Self, Error> {
         let hooks = LiveHooks(watch::Sender::new(Arc::new(Hooks::new(config, view))));
-        Ok(Self { tls: tls::acceptor(certificate, &config.tls, Clients::Anonymous)?, hooks })
+        Ok(Self { tls: tls::acceptor(certificate, &config.tls, Clients::ApiServers)?, hooks })
     }
 
     pub fn hooks(&self) -> LiveHooks {
@@ -207,10 +207,16 @@ fn validate(kind: &str, request: &Request) -> Verdict {
 async fn convert(body: Incoming) -> Result<Response, Failure> {
     let (body, share) = CONVERSIONS.read(body).await?;
     if body.len() <= MAX_INLINE_CONVERSION_BYTES {
-        return conversion::review(&body);
+        return review_conversion(&body);
     }
-    let review = tokio::task::spawn_blocking(move || (conversion::review(&body), share));
+    let review = tokio::task::spawn_blocking(move || (review_conversion(&body), share));
     let (response, share) =
         review.await.map_err(|error| Failure(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
     Ok(share.until_sent(response?).await)
+}
+
+fn review_conversion(body: &[u8]) -> Result<Response, Failure> {
+    let text = str::from_utf8(body).map_err(|error| Failure::bad_request("UTF-8", error))?;
+    let reply = conversion::review(text).map_err(|error| Failure::bad_request("a ConversionReview", error))?;
+    Ok(respond(StatusCode::OK, JSON, reply.into()))
 }

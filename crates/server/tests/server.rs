@@ -99,7 +99,8 @@ impl Server {
         #[expect(deprecated, reason = "ring is the workspace's one provider")]
         let tls = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
         let connector = hyper_rustls::HttpsConnectorBuilder::new().with_tls_config(tls).https_only();
-        let connector = if http2 { connector.enable_http2().build() } else { connector.enable_http1().build() };
+        // A client that offers both gets HTTP/1.1.
+        let connector = if http2 { connector.enable_http2().build() } else { connector.enable_all_versions().build() };
         let request = Request::post(format!("https://{}{path}", self.address)).body(Full::new(Bytes::from(body)));
         let client = Client::builder(TokioExecutor::new()).build(connector);
         let response = client.request(request.expect("a request")).await.expect("an answer");
@@ -199,7 +200,26 @@ async fn the_apis_own_hooks_answer_before_the_view_is_ready() {
             json!(vec![object("v1beta2", "ClusterQueue", json!({"cohortName": "all"})); count])
         );
     }
-    assert_eq!(convert(vec![object("v9", "ClusterQueue", json!({}))]).await["result"]["status"], "Failure");
+    let batch = ["v1beta1", "v9"].map(|version| object(version, "ClusterQueue", json!({})));
+    let response = convert(batch.into()).await;
+    assert_eq!((&response["result"]["status"], &response["convertedObjects"]), (&json!("Failure"), &json!([])));
+}
+
+#[tokio::test]
+async fn layered_slices_survive_a_client_that_knows_only_v1beta1() {
+    let server = Server::start("").await;
+    let convert = async |object: &Value, version: &str| {
+        let request = json!({"desiredAPIVersion": format!("kueue.x-k8s.io/{version}"), "objects": [object]});
+        server.review("/convert", request).await["convertedObjects"][0].take()
+    };
+    let request = json!({"podsetSliceRequiredTopologyConstraints": [{"topology": "rack", "size": 2}]});
+    let spec = json!({"podSets": [{"name": "main", "topologyRequest": request}]});
+    let stored =
+        json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "Workload", "metadata": {"name": "a"}, "spec": spec});
+    let shown = convert(&stored, "v1beta1").await;
+    // The API server would prune them from here.
+    assert_eq!(shown["spec"]["podSets"][0]["topologyRequest"], json!({}));
+    assert_eq!(convert(&shown, "v1beta2").await, stored);
 }
 
 #[tokio::test]

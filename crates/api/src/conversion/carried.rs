@@ -18,7 +18,7 @@ use crate::v1beta2::{
 };
 use crate::validation::{MAX_ANNOTATION_BYTES, names};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Carried {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,7 +37,7 @@ pub(super) struct Carried {
     pub packing: BTreeMap<String, Packing>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub(super) struct SliceConstraints {
     pub layers: Vec<SliceTopologyConstraint>,
     /// The slice fields that `v1beta1` does have. A client that changes them means to replace the layers.

@@ -4,7 +4,10 @@
 //! can say travels with the `v1beta1` form in the annotation [`CONVERSION`](crate::keys::annotation::CONVERSION).
 
 mod carried;
+mod outline;
 mod queues;
+mod review;
+mod shortcut;
 mod topology;
 mod workload;
 
@@ -13,6 +16,7 @@ use serde_json::Value;
 use crate::json::{put, take};
 use crate::{v1beta1, v1beta2};
 use carried::Carried;
+pub use review::review;
 pub(crate) use topology::check_expandable;
 
 /// Why an object cannot be converted.
@@ -25,6 +29,9 @@ pub enum ConversionError {
     /// The object's `kind` is not in the API group.
     #[error("unknown kind {0:?}: it is not in kueue.x-k8s.io")]
     UnknownKind(String),
+    /// The text is not a `ConversionReview`.
+    #[error("{0}")]
+    Unreadable(String),
     /// A topology assignment is malformed, or has no form in the other version.
     #[error("status.admission.podSetAssignments[{index}].topologyAssignment: {problem}")]
     TopologyAssignment {

@@ -67,14 +67,19 @@ pub(crate) fn check_expandable<'a>(mut assignments: impl Iterator<Item = &'a [Sl
 pub(super) fn expand(assignment: &mut Value, budget: &mut Budget) -> Result<Option<Packing>, String> {
     let Some(slices) = take(assignment, "slices") else { return Ok(None) };
     let slices: Vec<Slice> = serde_json::from_value(slices).map_err(|error| format!("slices: {error}"))?;
-    budget.charge(&slices)?;
+    let (domains, packing) = list(&slices, budget)?;
+    put(assignment, "domains", json!(domains));
+    Ok(packing)
+}
+
+pub(super) fn list(slices: &[Slice], budget: &mut Budget) -> Result<(Vec<Domain>, Option<Packing>), String> {
+    budget.charge(slices)?;
     let each_domain = slices.iter().flat_map(|slice| (0..domain_count(slice)).map(move |index| domain(slice, index)));
     let domains: Vec<Domain> =
         each_domain.collect::<Option<_>>().ok_or("each slice must give values and a count for domainCount domains")?;
     let packing: Packing = slices.iter().map(shape_of).collect();
     let needed = packing != tightest_packing(&domains);
-    put(assignment, "domains", json!(domains));
-    Ok(needed.then_some(packing))
+    Ok((domains, needed.then_some(packing)))
 }
 
 /// Replaces `domains` with `slices`, packed as they were before if the domains still allow it.
@@ -140,13 +145,20 @@ fn shared_affixes(values: &[&str]) -> Option<(usize, usize)> {
     if fits(first) && values.iter().all(|value| value == first) {
         return None;
     }
-    let suffix = values.iter().map(|value| shared(first.chars().rev(), value.chars().rev())).min()?;
-    let head = |value: &str| shared(first.chars(), value[..value.len() - suffix].chars());
-    Some((values.iter().map(|value| head(value)).min()?, suffix))
+    let suffix = values.iter().fold(first.len(), |known, value| match &first[first.len() - known..] {
+        end if fits(end) && value.ends_with(end) => known,
+        end => shared(end.chars().rev(), value.chars().rev()),
+    });
+    let heads = values.iter().map(|value| &value[..value.len() - suffix]);
+    let prefix = heads.fold(first.len(), |known, head| match &first[..known] {
+        start if fits(start) && head.starts_with(start) => known,
+        start => shared(start.chars(), head.chars()),
+    });
+    Some((prefix, suffix))
 }
 
 fn fits(part: &str) -> bool {
-    part.chars().count() <= MAX_PART_LENGTH
+    part.len() <= MAX_PART_LENGTH || part.chars().count() <= MAX_PART_LENGTH
 }
 
 /// The slices that say exactly `domains` in the given packing, if there are any that the schema accepts.

@@ -9,7 +9,8 @@ use crate::keys;
 
 const ASSIGNMENTS: &str = "/status/admission/podSetAssignments";
 const OLD_EXECUTION_TIME: &str = "accumulatedPastExexcutionTimeSeconds";
-const EXECUTION_TIME: &str = "accumulatedPastExecutionTimeSeconds";
+pub(super) const EXECUTION_TIME: &str = "accumulatedPastExecutionTimeSeconds";
+pub(super) const PRIORITY_CLASS: &str = "priorityClassRef";
 
 /// The `v1beta1` source, and the `v1beta2` group and kind, of each kind of priority class.
 const PRIORITY_CLASSES: [(&str, &str, &str); 2] = [
@@ -22,7 +23,7 @@ pub(super) fn upgrade(workload: &mut Value, mut carried: Carried) -> Result<(), 
         let source = take(spec, "priorityClassSource").unwrap_or_default();
         let class = PRIORITY_CLASSES.iter().find(|(known, ..)| source == *known);
         if let (Some(name), Some((_, group, kind))) = (take(spec, "priorityClassName"), class) {
-            put(spec, "priorityClassRef", json!({ "group": group, "kind": kind, "name": name }));
+            put(spec, PRIORITY_CLASS, json!({ "group": group, "kind": kind, "name": name }));
         }
         carried::restore(spec, carried.preemption_gates);
     });
@@ -47,9 +48,10 @@ pub(super) fn upgrade(workload: &mut Value, mut carried: Carried) -> Result<(), 
     Ok(())
 }
 
+/// The [shortcut](super::shortcut) must know each field that this changes.
 pub(super) fn downgrade(workload: &mut Value, carried: &mut Carried) -> Result<(), ConversionError> {
     within(workload, "spec", |spec| {
-        let mut class = take(spec, "priorityClassRef").unwrap_or_default();
+        let mut class = take(spec, PRIORITY_CLASS).unwrap_or_default();
         let known = PRIORITY_CLASSES.iter().find(|(_, group, kind)| class["group"] == *group && class["kind"] == *kind);
         if let (Some(name), Some((source, ..))) = (take(&mut class, "name"), known) {
             put(spec, "priorityClassName", name);

@@ -1,6 +1,6 @@
 //! Random objects, drawn from the CRDs' schemas so that a new field is covered as soon as it is declared.
 
-use kuota_api::conversion::convert;
+use kuota_api::conversion::{convert, review};
 use kuota_api::v1beta1::API_VERSION as OLD;
 use kuota_api::v1beta2::API_VERSION as NEW;
 use kuota_api::{crd, defaults, v1beta1, v1beta2, validation};
@@ -132,6 +132,44 @@ fn a_stored_object_comes_back_from_v1beta1_unchanged() {
     }
 }
 
+fn assert_text_converts_alike(object: &Value, api_version: &str) {
+    let mut sent = object.clone();
+    if let Some(metadata) = sent.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.insert("managedFields".to_owned(), json!([{"manager": "a"}]));
+    }
+    let request = json!({"request": {"uid": "1", "desiredAPIVersion": api_version, "objects": [sent]}});
+    let expected = convert(object.clone(), api_version);
+    // A Workload in a long review is taken apart in another way.
+    let padding = "x".repeat(if object["kind"] == "Workload" { 64 << 10 } else { 0 });
+    for text in [request.to_string(), format!(r#"{{"padding": "{padding}", "request": {:#}}}"#, request["request"])] {
+        let response = serde_json::from_str::<Value>(&review(&text).unwrap()).unwrap()["response"].take();
+        assert_eq!(response["convertedObjects"], Value::from_iter(expected.clone()), "{request}");
+        assert_eq!(response["result"]["status"], if expected.is_ok() { "Success" } else { "Failure" });
+    }
+}
+
+#[test]
+fn text_is_converted_as_its_object_would_be() {
+    for definition in crd::definitions() {
+        for (seed, (from, to)) in
+            (0..SEEDS).flat_map(|seed| [(seed, (OLD, NEW)), (seed, (NEW, OLD)), (seed, (NEW, NEW))])
+        {
+            let mut object = Generator::object(seed, &definition, from);
+            object["metadata"] = match seed % 3 {
+                0 => json!({"name": "a"}),
+                1 => json!({"annotations": {"mine": "\"é\""}}),
+                _ => json!({"annotations": {"kuota.dev/conversion": "{}"}}),
+            };
+            assert_text_converts_alike(&object, to);
+            // Few Workloads have slice constraints, and those without take a shorter way.
+            for set in object.pointer_mut("/spec/podSets").and_then(Value::as_array_mut).into_iter().flatten() {
+                set.as_object_mut().unwrap().remove("topologyRequest");
+            }
+            assert_text_converts_alike(&object, to);
+        }
+    }
+}
+
 #[test]
 fn a_v1beta1_object_keeps_its_domains_and_needs_no_annotation() {
     for definition in crd::definitions() {
@@ -209,6 +247,7 @@ fn a_value_of_the_wrong_type_never_causes_a_panic() {
             defaults::apply(kind, &mut new);
             refused +=
                 validation::validate(kind, &new, Some(&old)).len() + validation::validate(kind, &old, Some(&new)).len();
+            assert_text_converts_alike(&new, to);
             unconverted += usize::from(convert(new, to).is_err());
         }
     }
