@@ -1,18 +1,29 @@
 //! Internal to Kuota: clients for an API server.
 
+mod direct;
 mod trust;
 
 use std::time::Duration;
 
-use http::HeaderValue;
+use bytes::Bytes;
 use http::header::USER_AGENT;
+use http::{HeaderValue, Request, Response};
+use http_body_util::BodyExt;
+use http_body_util::combinators::UnsyncBoxBody;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use kube::client::ConfigExt;
+use kube::client::{Body, ConfigExt};
 use rustls::crypto::CryptoProvider;
 use rustls::crypto::ring::{self, kx_group};
-use tower::{BoxError, ServiceBuilder};
+use tower::util::BoxService;
+use tower::{BoxError, ServiceBuilder, ServiceExt, service_fn};
+
+pub use self::direct::Direct;
+
+/// The body of a response.
+pub type Reply = UnsyncBoxBody<Bytes, CutShort>;
+type Transport = BoxService<Request<Body>, Response<Reply>, BoxError>;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// With three probes, a dead peer is noticed within a minute.
@@ -23,6 +34,11 @@ const BUFFER_BYTES: usize = 64 << 10;
 #[error("cannot use the kubeconfig: {0}")]
 pub struct Unusable(String);
 
+/// Why the rest of a reply cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct CutShort(BoxError);
+
 /// ring, with the key exchanges in Go's order. P-384, which rustls would offer first, costs many times as much.
 pub fn cryptography() -> CryptoProvider {
     #[expect(deprecated, reason = "ring is the workspace's one provider")]
@@ -32,11 +48,20 @@ pub fn cryptography() -> CryptoProvider {
 
 /// A client that never retries by itself, since a write that timed out may have landed.
 pub fn client(access: &kube::Config) -> Result<kube::Client, Unusable> {
+    Ok(kube::Client::new(transport(access)?, &access.default_namespace))
+}
+
+fn transport(access: &kube::Config) -> Result<Transport, Unusable> {
     let mut access = access.clone();
     access.default_retry = false;
     access.headers.push((USER_AGENT, HeaderValue::from_static(concat!("kuota/", env!("CARGO_PKG_VERSION")))));
     if access.proxy_url.is_some() {
-        return kube::Client::try_from(access).map_err(unusable);
+        let client = kube::Client::try_from(access).map_err(unusable)?;
+        let send = move |request| {
+            let client = client.clone();
+            async move { Ok(client.send(request).await?.map(reply)) }
+        };
+        return Ok(service_fn(send).boxed());
     }
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
@@ -59,7 +84,11 @@ pub fn client(access: &kube::Config) -> Result<kube::Client, Unusable> {
         .layer(access.extra_headers_layer().map_err(unusable)?)
         .map_err(BoxError::from)
         .service(pool);
-    Ok(kube::Client::new(service, access.default_namespace))
+    Ok(service.map_response(|response| response.map(reply)).boxed())
+}
+
+fn reply(body: impl BodyExt<Data = Bytes, Error: Into<BoxError>> + Send + 'static) -> Reply {
+    body.map_err(|error| CutShort(error.into())).boxed_unsync()
 }
 
 /// The innermost cause, which is the one that a person can act on.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kuota_engine::Timestamp;
 use kuota_lifecycle::{Event, Lifecycle};
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet};
 
 use crate::writer::Writer;
 
@@ -59,6 +59,17 @@ impl Announcer {
     /// Waits for ever if none is in flight.
     pub async fn await_one(&mut self) {
         let Some(ended) = self.in_flight.join_next().await else { return std::future::pending().await };
+        self.count(ended);
+    }
+
+    /// Takes note of all that have ended, so that each does not cost the state task a turn.
+    pub fn collect(&mut self) {
+        while let Some(ended) = self.in_flight.try_join_next() {
+            self.count(ended);
+        }
+    }
+
+    fn count(&mut self, ended: Result<bool, JoinError>) {
         self.was_refused = !ended.unwrap_or(false);
         if self.was_refused {
             self.lost += 1;

@@ -8,6 +8,7 @@ use http::{HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use jiff::fmt::rfc2822::DateTimeParser;
 use kube::client::Body;
+use kuota_connect::{Direct, Reply, Unusable};
 use serde_json::Value;
 
 pub(crate) const JSON: &str = "application/json";
@@ -37,9 +38,13 @@ pub enum Failure {
 }
 
 #[derive(Clone)]
-pub(crate) struct Client(pub kube::Client);
+pub(crate) struct Client(Direct);
 
 impl Client {
+    pub fn new(access: &kube::Config) -> Result<Self, Unusable> {
+        Direct::new(access).map(Self)
+    }
+
     pub async fn get(&self, path: &str) -> Result<Bytes, Failure> {
         self.get_as(path, JSON).await
     }
@@ -49,7 +54,7 @@ impl Client {
     }
 
     /// The body of a reply that goes on arriving.
-    pub async fn stream(&self, path: &str, accept: &str) -> Result<Body, Failure> {
+    pub async fn stream(&self, path: &str, accept: &str) -> Result<Reply, Failure> {
         let request = Request::get(path).header(ACCEPT, accept);
         Ok(within(READ_TIMEOUT, self.open(request, String::new())).await?.into_body())
     }
@@ -88,11 +93,11 @@ impl Client {
         Ok(reply.headers().get(DATE).and_then(parse).unwrap_or_else(jiff::Timestamp::now))
     }
 
-    async fn open(&self, request: http::request::Builder, body: String) -> Result<Response<Body>, Failure> {
+    async fn open(&self, request: http::request::Builder, body: String) -> Result<Response<Reply>, Failure> {
         let request =
             request.body(Body::from(body.into_bytes())).map_err(|error| Failure::Connect(error.to_string()))?;
         let mut call = kuota_metrics::meters::ApiCall::begin(request.method().as_str());
-        let reply = self.0.send(request).await.map_err(|error| Failure::of(&error))?;
+        let reply = self.0.send(request).await.map_err(|error| Failure::of(&*error))?;
         let code = reply.status();
         call.status = Some(code.as_u16());
         if code.is_success() {
@@ -108,13 +113,13 @@ async fn within<T>(patience: Duration, call: impl Future<Output = Result<T, Fail
     tokio::time::timeout(patience, call).await.map_err(late)?
 }
 
-async fn collect(body: Body) -> Result<Bytes, Failure> {
+async fn collect(body: Reply) -> Result<Bytes, Failure> {
     let collected = Limited::new(body, LARGEST_REPLY_BYTES).collect().await;
     collected.map(|all| all.to_bytes()).map_err(|error| Failure::Transport(error.to_string()))
 }
 
 impl Failure {
-    pub(crate) fn of(error: &kube::Error) -> Self {
+    pub(crate) fn of(error: &(dyn std::error::Error + 'static)) -> Self {
         let cause = kuota_connect::root_cause(error);
         if kuota_connect::was_never_sent(error) { Self::Connect(cause) } else { Self::Transport(cause) }
     }

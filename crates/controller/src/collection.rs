@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::{Buf, Bytes, BytesMut};
 use http::StatusCode;
 use http_body_util::BodyExt;
-use kube::client::Body;
+use kuota_connect::Reply;
 use kuota_lifecycle::record::Version;
 use kuota_records::{Resource, parse_object};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -60,7 +60,7 @@ impl Versioned {
 }
 
 pub(crate) struct Watch {
-    body: Body,
+    body: Reply,
     unread: Bytes,
     began: Instant,
 }
@@ -82,7 +82,7 @@ pub(crate) enum Bookmark {
 
 /// A page as it arrives. From the cache, it is the whole list.
 pub(crate) struct Listing {
-    body: Body,
+    body: Reply,
     splitter: Splitter,
 }
 
@@ -271,7 +271,7 @@ fn take_apart(line: &[u8]) -> Result<(&str, &[u8]), Failure> {
 }
 
 /// The next chunk of a body, of whose current object `held` bytes have come.
-async fn more(body: &mut Body, held: usize, patience: Duration) -> Result<Option<Bytes>, Failure> {
+async fn more(body: &mut Reply, held: usize, patience: Duration) -> Result<Option<Bytes>, Failure> {
     if held > LARGEST_OBJECT_BYTES {
         return Err(Failure::malformed("an object is larger than 64 MiB"));
     }

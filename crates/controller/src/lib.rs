@@ -123,7 +123,7 @@ pub async fn run(
 }
 
 async fn connect(access: &kube::Config) -> Result<Client, Error> {
-    let client = Client(kuota_connect::client(access)?);
+    let client = Client::new(access)?;
     client.get("/version").await.map_err(|cause| Error::Unreachable { address: access.cluster_url.clone(), cause })?;
     Ok(client)
 }

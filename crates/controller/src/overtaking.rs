@@ -19,7 +19,7 @@ pub(crate) struct Reply {
     pub text: Bytes,
     /// As it was skimmed.
     pub object: Value,
-    /// If the watch has shown it already. It must depend on nothing but the text.
+    /// If it depends on nothing but the text.
     pub record: Option<Record>,
 }
 

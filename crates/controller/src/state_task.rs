@@ -165,6 +165,7 @@ impl<'a> Term<'a> {
             while let Some(finished) = self.requests.try_join_next() {
                 self.resolve(finished);
             }
+            self.announcer.collect();
         }
     }
 

@@ -273,8 +273,7 @@ impl Stream {
         if let Some(echo) = self.recent.take_record(self.kind, text) {
             return Ok(echo);
         }
-        let object = self.skim(text)?;
-        let record = self.catalog.record(self.kind, &object).map_err(Failure::malformed)?;
+        let (object, record) = self.catalog.read(self.kind, text).map_err(Failure::malformed)?;
         // A job that has just come is about to be read for its Workload.
         if matches!(self.kind, Kind::Job(_)) && record.meta.generation <= 1 {
             self.recent.keep(text, &record);
@@ -284,6 +283,9 @@ impl Stream {
     }
 
     async fn record(&self, text: &[u8], referents: &mut Referents<'_>) -> Result<Record, Failure> {
+        if !self.catalog.has_referents(self.kind) {
+            return self.catalog.read(self.kind, text).map(|(_, record)| record).map_err(Failure::malformed);
+        }
         let mut object = self.skim(text)?;
         referents.embed(&mut object).await?;
         self.catalog.record(self.kind, &object).map_err(Failure::malformed)

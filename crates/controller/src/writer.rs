@@ -8,7 +8,7 @@ use http::StatusCode;
 use kuota_api::config::ClientConnection;
 use kuota_lifecycle::record::Kind;
 use kuota_lifecycle::{Action, Event, Outcome, Request, Target};
-use kuota_records::{Call, Catalog, Method, Prepared, identify, parse_object};
+use kuota_records::{Announcement, Call, Catalog, Method, Prepared, identify, parse_object};
 use serde_json::Value;
 use tokio::sync::{RwLock, RwLockWriteGuard};
 use tokio::time::{Instant, sleep};
@@ -69,10 +69,10 @@ impl Writer {
 
     /// Returns whether the Event is stored. Its name keeps a second try from storing it twice.
     pub async fn announce(&self, event: &Event, serial: u64) -> bool {
-        let call = self.catalog.event(event, serial);
+        let Announcement { path, body } = self.catalog.event(event, serial);
         for attempt in 0..EVENT_TRIES {
             self.pace.wait_for_turn().await;
-            let Err(failure) = self.client.post_unread(&call.path, call.encoded_body(), GRACE * 10).await else {
+            let Err(failure) = self.client.post_unread(&path, body.clone(), GRACE * 10).await else {
                 return true;
             };
             tracing::debug!(%failure, reason = %event.reason, "cannot store an Event");
@@ -198,6 +198,10 @@ impl Writer {
         let sent = send(&self.client, &self.pace, call, time, "").await;
         let read = |text: Bytes| match expectation.sighting_of(&text) {
             Some(seen) => Ok(seen),
+            None if call.reply.is_some() && !self.catalog.has_referents(kind) => {
+                let (object, record) = self.catalog.read(kind, &text).map_err(Failure::malformed)?;
+                Ok(Reply { text, object, record: Some(record) })
+            }
             None => {
                 let object = self.catalog.skim(kind, &text).map_err(Failure::malformed)?;
                 Ok(Reply { text, object, record: None })
@@ -269,7 +273,7 @@ mod tests {
     async fn stuck(writes: bool) -> (Arc<Writer>, tokio::net::TcpStream) {
         let server = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let access = kube::Config::new(format!("http://{}", server.local_addr().unwrap()).parse().unwrap());
-        let (client, config) = (Client(kuota_connect::client(&access).unwrap()), Configuration::default());
+        let (client, config) = (Client::new(&access).unwrap(), Configuration::default());
         let (catalog, fence) = (Arc::new(Catalog::new(&config)), Arc::new(Fence::always_open()));
         let writer = Arc::new(Writer::new(client, catalog, fence, &config.client_connection));
         let own = writer.clone();

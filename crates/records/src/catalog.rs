@@ -10,6 +10,9 @@ use kuota_jobs::sets::SetKind;
 use kuota_jobs::{Identity, pods, sets};
 use kuota_lifecycle::record::{JobKind, Kind};
 
+use crate::memo::Memo;
+use crate::read::RecentBulk;
+
 /// Every pod that Kuota gates has this label, so no other is watched.
 const QUEUED_PODS: &str = "kueue.x-k8s.io/managed=true";
 
@@ -26,6 +29,8 @@ pub struct Catalog {
     pub(crate) counter_resources: Vec<String>,
     /// Keyed anew for each process, so that nobody can craft two pod templates with one digest.
     pub(crate) hasher: RandomState,
+    pub(crate) recent_digests: Memo<u64>,
+    pub(crate) recent_bulk: RecentBulk,
 }
 
 /// How Kuota deals with one kind of job.
@@ -74,6 +79,8 @@ impl Catalog {
             label_keys_to_copy: config.integrations.label_keys_to_copy.clone(),
             counter_resources: crate::devices::counter_resources(config),
             hasher: RandomState::new(),
+            recent_digests: Memo::default(),
+            recent_bulk: RecentBulk::default(),
         }
     }
 

@@ -3,7 +3,7 @@
 use kuota_engine::{Labels, Name, Timestamp};
 use kuota_jobs::Detail;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// For an object that may be copied from or patched.
 pub fn parse_object(text: &[u8]) -> serde_json::Result<Value> {
@@ -61,12 +61,24 @@ pub(crate) fn from_verbatim(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_default()
 }
 
-/// An object of the fields that are neither null nor an empty list.
-pub(crate) fn compact(mut object: Value) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
+/// An object of the fields that are neither null nor an empty list. It moves their values, which `json!` would copy.
+macro_rules! compact {
+    ($($key:tt: $value:expr),+ $(,)?) => {{
+        let mut fields = serde_json::Map::new();
+        $($crate::json::put_unless_empty(&mut fields, $key, $value.into());)+
+        serde_json::Value::Object(fields)
+    }};
+}
+pub(crate) use compact;
+
+pub(crate) fn put_unless_empty(fields: &mut Map<String, Value>, key: &str, value: Value) {
+    if !is_empty(&value) {
+        fields.insert(key.to_owned(), value);
     }
-    object
+}
+
+pub(crate) fn is_empty(value: &Value) -> bool {
+    value.is_null() || value.as_array().is_some_and(Vec::is_empty)
 }
 
 /// The JSON merge patch (RFC 7386) that turns `old` into `new`.

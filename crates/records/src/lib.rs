@@ -1,10 +1,11 @@
-//! Objects into records, and the lifecycle's requests into API calls. Nothing here does I/O or keeps state.
+//! Objects into records, and the lifecycle's requests into API calls. Nothing here does I/O, and no result depends on an earlier call.
 
 mod catalog;
 mod devices;
 mod fleet;
 mod json;
 mod logbook;
+mod memo;
 mod placement;
 mod read;
 mod referent;
@@ -16,8 +17,8 @@ mod write;
 pub use catalog::{Catalog, Resource};
 pub use devices::unusable_selectors;
 pub use json::parse_object;
-pub use read::{ANSWER_TIMEOUT, NoIdentity, identify, provisioning_request};
+pub use read::{ANSWER_TIMEOUT, NoIdentity, Unread, identify, provisioning_request};
 pub use settings::settings;
 pub use usage::pod_usage;
 pub use write::status::quantity;
-pub use write::{Call, Method, Prepared};
+pub use write::{Announcement, Call, Method, Prepared};

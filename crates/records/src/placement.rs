@@ -38,14 +38,16 @@ fn value_at(column: &Value, at: usize) -> Option<Name> {
 
 pub(crate) fn write(Placement { levels, domains }: &Placement) -> Value {
     let slices: Value = smallest_cut(domains).into_iter().map(slice).collect();
-    json!({"levels": levels.iter().map(Name::as_str).collect::<Value>(), "slices": slices})
+    Value::from_iter([("levels", levels.iter().map(Name::as_str).collect()), ("slices", slices)])
 }
 
 /// The nodes of one pool share most of their name. So the domains, whose order is that of the ranks and must stay, are
 /// cut where their lowest values differ within the first so many characters, for whichever number saves the most.
 fn smallest_cut(domains: &[Domain]) -> Vec<&[Domain]> {
-    let lowest = |domain: &'_ Domain| domain.values.last().cloned().unwrap_or_default();
-    let common = |one: &Domain, next: &Domain| shared_length(lowest(one).chars(), lowest(next).chars());
+    fn lowest(domain: &Domain) -> &str {
+        domain.values.last().map_or("", Name::as_str)
+    }
+    let common = |one: &Domain, next: &Domain| shared_start(lowest(one), lowest(next));
     let mut lengths: Vec<usize> = domains.windows(2).map(|pair| common(&pair[0], &pair[1])).collect();
     lengths.push(0);
     lengths.sort_unstable();
@@ -76,13 +78,13 @@ fn slice(run: &[Domain]) -> Value {
         let roots: Value = column.iter().map(|value| &value[prefix..value.len() - suffix]).collect();
         let [prefix, suffix] =
             [&first[..prefix], &first[first.len() - suffix..]].map(|it| Some(it).filter(|it| !it.is_empty()));
-        json!({"individual": compact(json!({"prefix": prefix, "suffix": suffix, "roots": roots}))})
+        compact! {"individual": compact! {"prefix": prefix, "suffix": suffix, "roots": roots}}
     });
     let counts = match has_one_count(run) {
         true => json!({"universal": run[0].pods}),
         false => json!({"individual": run.iter().map(|domain| domain.pods).collect::<Value>()}),
     };
-    json!({"domainCount": run.len(), "valuesPerLevel": values.collect::<Value>(), "podCounts": counts})
+    compact! {"domainCount": run.len(), "valuesPerLevel": values.collect::<Value>(), "podCounts": counts}
 }
 
 /// The values of a run, which is never empty, level by level.
@@ -97,13 +99,19 @@ fn has_one_count(run: &[Domain]) -> bool {
 /// The bytes that all values start and end with, or `None` if they are all the same.
 fn affixes(values: &[&str]) -> Option<(usize, usize)> {
     let first = *values.first().filter(|first| values.iter().any(|value| value != *first))?;
-    let prefix = values.iter().map(|value| shared_length(first.chars(), value.chars())).min()?;
-    let tail = |value: &&str| shared_length(first[prefix..].chars().rev(), value[prefix..].chars().rev());
+    let prefix = values.iter().fold(first, |start, value| &start[..shared_start(start, value)]).len();
+    let tail = |value: &&str| shared_end(&first[prefix..], &value[prefix..]);
     Some((prefix, values.iter().map(tail).min()?))
 }
 
-fn shared_length(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
-    one.zip(other).take_while(|(one, other)| one == other).map(|(letter, _)| letter.len_utf8()).sum()
+/// In bytes, of whole characters.
+fn shared_start(one: &str, other: &str) -> usize {
+    one.floor_char_boundary(one.bytes().zip(other.bytes()).take_while(|(one, other)| one == other).count())
+}
+
+fn shared_end(one: &str, other: &str) -> usize {
+    let bytes = one.bytes().rev().zip(other.bytes().rev()).take_while(|(one, other)| one == other).count();
+    one.len() - one.ceil_char_boundary(one.len() - bytes)
 }
 
 #[cfg(test)]
@@ -136,7 +144,9 @@ mod tests {
 
     #[test]
     fn values_that_overlap_themselves_survive() {
-        for hosts in [&["aa", "aaa"][..], &["a", "aba", "ab"], &["é1é", "é22é"], &["", "a"], &["one"], &[]] {
+        for hosts in
+            [&["aa", "aaa"][..], &["a", "aba", "ab"], &["é1é", "é22é"], &["éĩ", "èé"], &["", "a"], &["one"], &[]]
+        {
             let placement = on_hosts(hosts.iter().map(|host| host.to_string()));
             assert_eq!(read(&write(&placement)), Some(placement));
         }

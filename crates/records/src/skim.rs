@@ -1,19 +1,38 @@
-//! Parses only the named parts of an object, for the kinds of which a cluster has many that are none of ours.
+//! Parses only the named parts of an object, for the kinds of which a cluster has many.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-/// The fields to keep of an object, or of each object in a list. With none, all of the value.
+/// What to keep of a value.
 #[derive(Clone, Copy)]
-pub(crate) struct Keep(pub &'static [(&'static str, Keep)]);
-
-pub(crate) const ALL: Keep = Keep(&[]);
+pub(crate) enum Keep {
+    All,
+    Nothing,
+    /// Its JSON as a string, unless it is null or an empty list.
+    Text,
+    /// These fields of an object, or of each object in a list.
+    Only(&'static [(&'static str, Keep)]),
+    /// All fields, but these only so far.
+    AllBut(&'static [(&'static str, Keep)]),
+}
 
 impl Keep {
     pub fn parse(self, text: &[u8]) -> serde_json::Result<Value> {
-        self.deserialize(&mut serde_json::Deserializer::from_slice(text))
+        self.deserialize(&mut serde_json::Deserializer::from_str(str::from_utf8(text).map_err(Error::custom)?))
+    }
+
+    fn below(self, key: &str) -> Self {
+        let (fields, otherwise) = match self {
+            Self::Only(fields) => (fields, Self::Nothing),
+            Self::AllBut(fields) => (fields, Self::All),
+            whole => return whole,
+        };
+        fields.iter().find(|(name, _)| *name == key).map_or(otherwise, |(_, part)| *part)
     }
 }
 
@@ -21,13 +40,21 @@ impl<'de> DeserializeSeed<'de> for Keep {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        if self.0.is_empty() {
-            serde::Deserialize::deserialize(deserializer)
-        } else {
-            deserializer.deserialize_any(self)
+        match self {
+            Self::All => Value::deserialize(deserializer),
+            Self::Nothing => IgnoredAny::deserialize(deserializer).map(|_| Value::Null),
+            Self::Text => <&RawValue>::deserialize(deserializer).map(|raw| match raw.get() {
+                "null" => Value::Null,
+                "[]" => Value::Array(Vec::new()),
+                text => text.into(),
+            }),
+            Self::Only(_) | Self::AllBut(_) => deserializer.deserialize_any(self),
         }
     }
 }
+
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'de> Visitor<'de> for Keep {
     type Value = Value;
@@ -46,10 +73,11 @@ impl<'de> Visitor<'de> for Keep {
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
-        while let Some(key) = access.next_key::<String>()? {
-            match self.0.iter().find(|(name, _)| *name == key) {
-                Some((_, part)) => _ = fields.insert(key, access.next_value_seed(*part)?),
-                None => _ = access.next_value::<IgnoredAny>()?,
+        while let Some(Key(key)) = access.next_key()? {
+            let part = self.below(&key);
+            let value = access.next_value_seed(part)?;
+            if !matches!(part, Self::Nothing) {
+                fields.insert(key.into_owned(), value);
             }
         }
         Ok(Value::Object(fields))

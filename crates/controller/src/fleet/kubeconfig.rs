@@ -27,7 +27,7 @@ pub(super) async fn client(text: &[u8], source: &KubeconfigSource) -> Result<Cli
     let unusable = |cause: String| Unfit::bad(format!("The kubeconfig cannot be used: {cause}"));
     let access = kube::Config::from_custom_kubeconfig(vetted(text, source)?, &KubeConfigOptions::default()).await;
     let access = access.map_err(|error| unusable(error.to_string()))?;
-    kuota_connect::client(&access).map(Client).map_err(|error| Unfit::bad(error.to_string()))
+    Client::new(&access).map_err(|error| Unfit::bad(error.to_string()))
 }
 
 /// Only the cluster and the user of the current context are left in it.

@@ -18,30 +18,30 @@ use super::{TERMINATION_TARGET, identify};
 use crate::Catalog;
 use crate::catalog::Role;
 use crate::json::{items, name, text, verbatim};
-use crate::skim::{ALL, Keep};
+use crate::skim::Keep::{self, All, Only};
 
 /// On the copy of a Workload: the reservation that it was made for.
 pub(crate) const RESERVATION: &str = "kuota.dev/origin-reservation";
 
-const METADATA: Keep = Keep(&[
-    ("uid", ALL),
-    ("resourceVersion", ALL),
-    ("namespace", ALL),
-    ("name", ALL),
-    ("deletionTimestamp", ALL),
-    ("finalizers", ALL),
-    ("labels", ALL),
-    ("annotations", ALL),
+const METADATA: Keep = Only(&[
+    ("uid", All),
+    ("resourceVersion", All),
+    ("namespace", All),
+    ("name", All),
+    ("deletionTimestamp", All),
+    ("finalizers", All),
+    ("labels", All),
+    ("annotations", All),
 ]);
-const WORKLOAD_SPEC: Keep = Keep(&[
-    ("active", ALL),
-    ("priority", ALL),
-    ("priorityClassRef", ALL),
-    ("podSets", Keep(&[("name", ALL), ("count", ALL)])),
+const WORKLOAD_SPEC: Keep = Only(&[
+    ("active", All),
+    ("priority", All),
+    ("priorityClassRef", All),
+    ("podSets", Only(&[("name", All), ("count", All)])),
 ]);
-const WORKLOAD_STATUS: Keep = Keep(&[("conditions", ALL), ("admissionChecks", ALL)]);
-const WORKLOAD: Keep = Keep(&[("metadata", METADATA), ("spec", WORKLOAD_SPEC), ("status", WORKLOAD_STATUS)]);
-const POD: Keep = Keep(&[("metadata", METADATA), ("status", ALL)]);
+const WORKLOAD_STATUS: Keep = Only(&[("conditions", All), ("admissionChecks", All)]);
+const WORKLOAD: Keep = Only(&[("metadata", METADATA), ("spec", WORKLOAD_SPEC), ("status", WORKLOAD_STATUS)]);
+const POD: Keep = Only(&[("metadata", METADATA), ("status", All)]);
 
 pub(super) fn worker(object: &Value) -> WorkerCluster {
     let source = match &object["spec"]["clusterSource"]["kubeConfig"] {
@@ -125,7 +125,7 @@ impl Catalog {
 }
 
 fn remote_workload(object: &Value) -> RemoteWorkload {
-    let (spec, status) = (&object["spec"], workload_status(&object["status"]));
+    let (spec, status) = (&object["spec"], workload_status(&object["status"], None, None));
     let [finished, evicted, admitted, reserved] =
         [ConditionType::Finished, ConditionType::Evicted, ConditionType::Admitted, ConditionType::QuotaReserved]
             .map(|kind| status.when_true(kind));

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::pod::pod;
 use crate::json::{entries, items, labels, name, optional_name, text, timestamp};
-use crate::skim::{ALL, Keep};
+use crate::skim::Keep::{self, All, Only};
 
 const TOPOLOGY_ANNOTATIONS: [&str; 5] = [
     annotation::POD_SET_REQUIRED_TOPOLOGY,
@@ -18,28 +18,28 @@ const TOPOLOGY_ANNOTATIONS: [&str; 5] = [
     annotation::POD_SET_SLICE_REQUIRED_TOPOLOGY_CONSTRAINTS,
 ];
 
-const CONTAINER: Keep = Keep(&[("name", ALL), ("resources", ALL), ("restartPolicy", ALL)]);
-const METADATA: Keep = Keep(&[
-    ("name", ALL),
-    ("namespace", ALL),
-    ("uid", ALL),
-    ("resourceVersion", ALL),
-    ("creationTimestamp", ALL),
-    ("deletionTimestamp", ALL),
-    ("labels", ALL),
-    ("annotations", ALL),
-    ("ownerReferences", ALL),
+const CONTAINER: Keep = Only(&[("name", All), ("resources", All), ("restartPolicy", All)]);
+const METADATA: Keep = Only(&[
+    ("name", All),
+    ("namespace", All),
+    ("uid", All),
+    ("resourceVersion", All),
+    ("creationTimestamp", All),
+    ("deletionTimestamp", All),
+    ("labels", All),
+    ("annotations", All),
+    ("ownerReferences", All),
 ]);
-const SPEC: Keep = Keep(&[
+const SPEC: Keep = Only(&[
     ("containers", CONTAINER),
     ("initContainers", CONTAINER),
-    ("resources", ALL),
-    ("overhead", ALL),
-    ("nodeName", ALL),
-    ("nodeSelector", ALL),
-    ("schedulingGates", ALL),
+    ("resources", All),
+    ("overhead", All),
+    ("nodeName", All),
+    ("nodeSelector", All),
+    ("schedulingGates", All),
 ]);
-pub(super) const PARTS: Keep = Keep(&[("metadata", METADATA), ("spec", SPEC), ("status", Keep(&[("phase", ALL)]))]);
+pub(super) const PARTS: Keep = Only(&[("metadata", METADATA), ("spec", SPEC), ("status", Only(&[("phase", All)]))]);
 
 pub(super) fn live_pod(object: &Value) -> Result<LivePod, String> {
     Ok(LivePod {

@@ -1,5 +1,6 @@
 //! Objects into records.
 
+mod bulk;
 mod devices;
 mod fleet;
 mod job;
@@ -24,6 +25,7 @@ use serde_json::Value;
 use crate::Catalog;
 use crate::catalog::Role;
 use crate::json::{integer, items, labels, name, text};
+pub(crate) use bulk::RecentBulk;
 pub(crate) use fleet::{RESERVATION, reservation_text};
 pub(crate) use member::TERMINATION_TARGET;
 pub(crate) use pod::pod;
@@ -36,6 +38,14 @@ pub(crate) use status::{CONDITION_TYPES, WAITING_FOR_REPLACEMENTS};
 #[derive(Debug, thiserror::Error)]
 #[error("an object has no UUID or no numeric resourceVersion")]
 pub struct NoIdentity;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unread {
+    #[error(transparent)]
+    Malformed(#[from] serde_json::Error),
+    #[error(transparent)]
+    Nameless(#[from] NoIdentity),
+}
 
 /// Every finalizer counts as another's, since the name of ours depends on the kind.
 pub fn identify(object: &Value) -> Result<Meta, NoIdentity> {
@@ -65,11 +75,23 @@ impl Catalog {
         if self.has_referents(kind) { Detail::Whole } else { Detail::Skimmed }.parse_readable(text)
     }
 
+    /// The record of an object that refers to no other, and enough of the object for [`Self::follow_up`].
+    pub fn read(&self, kind: Kind, text: &[u8]) -> Result<(Value, Record), Unread> {
+        if kind == Kind::Workload
+            && let Ok(outline) = bulk::OUTLINE.parse(text)
+            && let Some(bulk) = self.bulk_of_outline(&outline)
+        {
+            let (meta, workload) = (self.meta(kind, &outline)?, self.workload(&outline, bulk));
+            return Ok((outline, Record { meta, body: Body::Workload(Box::new(workload)) }));
+        }
+        let object = self.skim(kind, text)?;
+        let record = self.record(kind, &object)?;
+        Ok((object, record))
+    }
+
     /// Whatever else is wrong with the object is said in its record.
     pub fn record(&self, kind: Kind, object: &Value) -> Result<Record, NoIdentity> {
-        let are_ours = || items(&object["metadata"]["finalizers"]).iter().map(|own| own == self.finalizer_of(kind));
-        let (has_finalizer, has_other_finalizers) = (are_ours().any(|is| is), !are_ours().all(|is| is));
-        let meta = Meta { has_finalizer, has_other_finalizers, ..identify(object)? };
+        let meta = self.meta(kind, object)?;
         let body = self.body(kind, object).unwrap_or_else(|problem| Body::Unreadable { kind, problem: problem.into() });
         Ok(Record { meta, body })
     }
@@ -85,6 +107,12 @@ impl Catalog {
         } else {
             keys::finalizer::RESOURCE_IN_USE
         }
+    }
+
+    fn meta(&self, kind: Kind, object: &Value) -> Result<Meta, NoIdentity> {
+        let are_ours = || items(&object["metadata"]["finalizers"]).iter().map(|own| own == self.finalizer_of(kind));
+        let (has_finalizer, has_other_finalizers) = (are_ours().any(|is| is), !are_ours().all(|is| is));
+        Ok(Meta { has_finalizer, has_other_finalizers, ..identify(object)? })
     }
 
     fn body(&self, kind: Kind, object: &Value) -> Result<Body, String> {
@@ -114,7 +142,7 @@ impl Catalog {
             Kind::Cohort => Body::Cohort(Box::new(queue::cohort(object)?)),
             Kind::Policy => Body::Policy(Box::new(policy::policy(object)?)),
             Kind::Logbook => Body::Logbook(Box::new(crate::logbook::read(&object["data"]).map_err(Into::into))),
-            Kind::Workload => Body::Workload(Box::new(self.workload(object))),
+            Kind::Workload => Body::Workload(Box::new(self.workload(object, self.bulk(object)))),
             Kind::Pod => Body::LivePod(live_pod::live_pod(object)?),
             Kind::Job(index) => match self.role(index) {
                 Role::Suspendable(kind) => Body::Job(Box::new(self.job(index, *kind, object))),

@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::pod::{resources, taints, tolerations};
 use crate::json::{count, items, labels, name, optional_name};
-use crate::skim::{ALL, Keep};
+use crate::skim::Keep::{self, All, Only};
 
-const METADATA: Keep = Keep(&[("name", ALL), ("uid", ALL), ("resourceVersion", ALL), ("labels", ALL)]);
-const SPEC: Keep = Keep(&[("taints", ALL), ("unschedulable", ALL)]);
-const STATUS: Keep = Keep(&[("allocatable", ALL), ("conditions", Keep(&[("type", ALL), ("status", ALL)]))]);
-pub(super) const PARTS: Keep = Keep(&[("metadata", METADATA), ("spec", SPEC), ("status", STATUS)]);
+const METADATA: Keep = Only(&[("name", All), ("uid", All), ("resourceVersion", All), ("labels", All)]);
+const SPEC: Keep = Only(&[("taints", All), ("unschedulable", All)]);
+const STATUS: Keep = Only(&[("allocatable", All), ("conditions", Only(&[("type", All), ("status", All)]))]);
+pub(super) const PARTS: Keep = Only(&[("metadata", METADATA), ("spec", SPEC), ("status", STATUS)]);
 
 pub(super) fn levels(topology: &Value) -> Vec<Name> {
     items(&topology["levels"]).iter().map(|level| name(&level["nodeLabel"])).collect()

@@ -27,15 +27,17 @@ pub(crate) const CONDITION_TYPES: [(ConditionType, &str); 11] = [
 ];
 pub(crate) const WAITING_FOR_REPLACEMENTS: &str = "WaitingForReplacementPods";
 
-pub(super) fn workload_status(status: &Value) -> WorkloadStatus {
+pub(super) fn workload_status(
+    status: &Value,
+    admission: Option<Shared<Admission>>,
+    requests: Option<Shared<Vec<PodSetRequests>>>,
+) -> WorkloadStatus {
     let managed = |value: &Value| {
         let (kind, _) = CONDITION_TYPES.iter().find(|(_, name)| value["type"] == *name)?;
         Some((*kind, condition(value)))
     };
     let mut conditions: Vec<_> = items(&status["conditions"]).iter().filter_map(managed).collect();
     conditions.shrink_to_fit();
-    let requests = |set: &Value| PodSetRequests { name: name(&set["name"]), resources: amounts(&set["resources"]) };
-    let requests: Vec<_> = items(&status["resourceRequests"]).iter().map(requests).collect();
     let eviction = |counted: &Value| EvictionCount {
         reason: name(&counted["reason"]),
         cause: name(&counted["underlyingCause"]),
@@ -46,13 +48,13 @@ pub(super) fn workload_status(status: &Value) -> WorkloadStatus {
     let reclaimable = |pods: &Value| Some((name(&pods["name"]), count(&pods["count"])?));
     WorkloadStatus {
         conditions,
-        admission: status.get("admission").filter(|value| value.is_object()).map(admission).map(Shared::new),
+        admission,
         checks: items(&status["admissionChecks"]).iter().map(check).collect(),
         requeue_count: count(&status["requeueState"]["count"]),
         requeue_at: timestamp(&status["requeueState"]["requeueAt"]),
         past_execution_seconds: integer(&status["accumulatedPastExecutionTimeSeconds"]),
         evictions: items(&status["schedulingStats"]["evictions"]).iter().map(eviction).collect(),
-        requests: (!requests.is_empty()).then(|| Shared::new(requests)),
+        requests,
         cluster: optional_name(&status["clusterName"]),
         nominated: (!nominated.is_empty()).then(|| Shared::new(nominated)),
         unhealthy_nodes: (!unhealthy.is_empty()).then(|| Shared::new(unhealthy)),
@@ -82,7 +84,13 @@ pub(super) fn condition(value: &Value) -> Condition {
     }
 }
 
-fn admission(value: &Value) -> Admission {
+pub(super) fn requests(list: &Value) -> Option<Shared<Vec<PodSetRequests>>> {
+    let of_set = |set: &Value| PodSetRequests { name: name(&set["name"]), resources: amounts(&set["resources"]) };
+    (!items(list).is_empty()).then(|| Shared::new(items(list).iter().map(of_set).collect()))
+}
+
+pub(super) fn admission(value: &Value) -> Option<Shared<Admission>> {
+    value.as_object()?;
     let pod_set = |set: &Value| PodSetAdmission {
         name: set["name"].as_str().unwrap_or(keys::DEFAULT_POD_SET).into(),
         count: count(&set["count"]),
@@ -96,7 +104,7 @@ fn admission(value: &Value) -> Admission {
         },
     };
     let pod_sets = items(&value["podSetAssignments"]).iter().map(pod_set).collect();
-    Admission { queue: name(&value["clusterQueue"]), pod_sets, verbatim: Some(verbatim(value)) }
+    Some(Shared::new(Admission { queue: name(&value["clusterQueue"]), pod_sets, verbatim: Some(verbatim(value)) }))
 }
 
 fn check(value: &Value) -> CheckStatus {

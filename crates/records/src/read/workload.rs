@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use kuota_api::{keys, template};
-use kuota_engine::{Shared, Uid};
+use kuota_engine::{Name, Shared, Uid};
 use kuota_lifecycle::record::{ClassReference, Digests, Owner, Ownership, PodSet, PodSetSize, Priority, Workload};
 use serde_json::Value;
 
+use super::bulk::Bulk;
 use super::member::group_key;
 use super::node::{arrangement, constraints_from_checks};
 use super::pod::pod;
@@ -17,10 +18,16 @@ use crate::Catalog;
 use crate::catalog::Role;
 use crate::json::{count, integer, items, name, optional_name, text, timestamp};
 
+#[derive(Clone)]
+pub(super) struct PodSets {
+    each: Shared<Vec<PodSet>>,
+    digests: Digests,
+    defect: Option<Name>,
+}
+
 impl Catalog {
-    pub(super) fn workload(&self, object: &Value) -> Workload {
-        let (metadata, spec) = (&object["metadata"], &object["spec"]);
-        let stored_sets = items(&spec["podSets"]);
+    pub(super) fn pod_sets(&self, list: &Value) -> PodSets {
+        let stored_sets = items(list);
         let mut defect = stored_sets.is_empty().then(|| "it has no pod sets that can be read".to_owned());
         let mut pod_set = |set: &Value| {
             let size = size(set);
@@ -31,7 +38,12 @@ impl Catalog {
             let request = &set["topologyRequest"];
             PodSet { size, pod, group: optional_name(&request["podSetGroupName"]), arrangement: arrangement(request) }
         };
-        let pod_sets = Shared::new(stored_sets.iter().map(&mut pod_set).collect());
+        let each = Shared::new(stored_sets.iter().map(&mut pod_set).collect());
+        PodSets { each, digests: self.digests(stored_sets), defect: defect.map(Into::into) }
+    }
+
+    pub(super) fn workload(&self, object: &Value, Bulk { pod_sets, admission, requests }: Bulk) -> Workload {
+        let (metadata, spec) = (&object["metadata"], &object["spec"]);
         let (ownership, group_owners) = match self.group_ownership(metadata) {
             Some((group, owners)) => (Ownership::Job(group), Some(owners)),
             None => (self.ownership(metadata), None),
@@ -47,11 +59,11 @@ impl Catalog {
             priority: priority(spec),
             deactivated: spec["active"] == false,
             max_execution_seconds: integer(&spec["maximumExecutionTimeSeconds"]),
-            pod_sets,
-            digests: self.digests(stored_sets),
-            defect: defect.map(Into::into),
+            pod_sets: pod_sets.each,
+            digests: pod_sets.digests,
+            defect: pod_sets.defect,
             constraints_from_checks: constraints_from_checks(&object["status"]),
-            status: workload_status(&object["status"]),
+            status: workload_status(&object["status"], admission, requests),
         }
     }
 
@@ -90,8 +102,9 @@ impl Catalog {
     pub(super) fn digests(&self, pod_sets: &[Value]) -> Digests {
         let digest = |fields: &[&str]| {
             let specs = pod_sets.iter().map(|set| &set["template"]["spec"]);
-            let lists = specs.flat_map(|spec| fields.iter().map(move |field| items(&spec[*field])));
-            self.hasher.hash_one(lists.map(|list| list.iter().map(meaning).collect()).collect::<Vec<Vec<Value>>>())
+            let lists: Vec<_> = specs.flat_map(|spec| fields.iter().map(move |field| items(&spec[*field]))).collect();
+            let meanings = lists.iter().map(|list| list.iter().map(meaning).collect());
+            self.recent_digests.recall(&lists, || self.hasher.hash_one(meanings.collect::<Vec<Vec<Value>>>()))
         };
         Digests { containers: digest(&["initContainers", "containers"]), tolerations: digest(&["tolerations"]) }
     }

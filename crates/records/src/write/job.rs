@@ -193,5 +193,5 @@ pub(super) fn strings(labels: &BTreeMap<Name, Name>) -> BTreeMap<String, String>
 pub(super) fn toleration(Toleration { key, operator, value, effect, seconds }: &Toleration) -> Value {
     let [key, operator, value, effect] =
         [key, operator, value, effect].map(|text| Some(text.as_str()).filter(|text| !text.is_empty()));
-    compact(json!({"key": key, "operator": operator, "value": value, "effect": effect, "tolerationSeconds": seconds}))
+    compact! {"key": key, "operator": operator, "value": value, "effect": effect, "tolerationSeconds": *seconds}
 }

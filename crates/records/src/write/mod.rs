@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use crate::catalog::Role;
 use crate::json::{from_verbatim, items, text};
 use crate::{Catalog, NoIdentity, logbook};
+pub use event::Announcement;
 
 /// The manager of every write that is not a server-side apply.
 pub(crate) const MANAGER: &str = "kuota";

@@ -60,11 +60,11 @@ impl Catalog {
 
 pub(super) fn pod_set_updates(grant: &Grant) -> Value {
     let update = |name: &str| {
-        compact(json!({
+        compact! {
             "name": name,
-            "annotations": {CONSUMED_REQUEST: grant.request.as_str(), CONSUMED_CLASS: grant.class.as_str()},
-            "nodeSelector": (!grant.node_selector.is_empty()).then(|| strings(&grant.node_selector)),
-        }))
+            "annotations": compact! {CONSUMED_REQUEST: grant.request.as_str(), CONSUMED_CLASS: grant.class.as_str()},
+            "nodeSelector": (!grant.node_selector.is_empty()).then(|| json!(strings(&grant.node_selector))),
+        }
     };
     grant.pod_sets.iter().map(|name| update(name)).collect()
 }
@@ -113,12 +113,12 @@ fn request(workload: &Value, order: &Order, batches: &[Batch<'_>]) -> Value {
     let pod_set =
         |batch: &Batch<'_>| json!({"podTemplateRef": {"name": batch.first.template.as_str()}, "count": batch.count});
     json!({
-        "metadata": {"annotations": compact(json!({OVERRIDES: (!overrides.is_empty()).then(|| overrides.join(","))}))},
-        "spec": compact(json!({
+        "metadata": {"annotations": compact! {OVERRIDES: (!overrides.is_empty()).then(|| overrides.join(","))}},
+        "spec": compact! {
             "provisioningClassName": order.config.class.as_str(),
-            "parameters": (!parameters.is_empty()).then_some(parameters),
+            "parameters": (!parameters.is_empty()).then(|| json!(parameters)),
             "podSets": batches.iter().map(pod_set).collect::<Value>(),
-        })),
+        },
     })
 }
 

@@ -8,7 +8,7 @@ use kuota_lifecycle::record::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::json::{compact, from_verbatim, items, timestamp_text};
+use crate::json::{compact, from_verbatim, is_empty, items, timestamp_text};
 use crate::placement;
 use crate::read::{CONDITION_TYPES, WAITING_FOR_REPLACEMENTS};
 
@@ -16,7 +16,7 @@ use crate::read::{CONDITION_TYPES, WAITING_FOR_REPLACEMENTS};
 pub(super) fn of_workload(status: &WorkloadStatus) -> Value {
     let named =
         |(kind, own): &(_, Condition)| Some(condition(CONDITION_TYPES.iter().find(|(known, _)| known == kind)?.1, own));
-    let requeue = compact(json!({"count": status.requeue_count, "requeueAt": status.requeue_at.map(timestamp_text)}));
+    let requeue = compact! {"count": status.requeue_count, "requeueAt": status.requeue_at.map(timestamp_text)};
     let evictions = status.evictions.iter().map(|counted| {
         json!({"reason": counted.reason.as_str(), "underlyingCause": counted.cause.as_str(), "count": counted.count})
     });
@@ -24,9 +24,9 @@ pub(super) fn of_workload(status: &WorkloadStatus) -> Value {
         .requests
         .iter()
         .flat_map(|sets| sets.iter())
-        .map(|set| compact(json!({"name": set.name.as_str(), "resources": quantities(&set.resources)})));
+        .map(|set| compact! {"name": set.name.as_str(), "resources": quantities(&set.resources)});
     let unhealthy = status.unhealthy_nodes.iter().flat_map(|hosts| hosts.iter());
-    compact(json!({
+    compact! {
         "conditions": status.conditions.iter().filter_map(named).collect::<Value>(),
         "admission": status.admission.as_deref().map(admission),
         "admissionChecks": status.checks.iter().map(check).collect::<Value>(),
@@ -37,13 +37,11 @@ pub(super) fn of_workload(status: &WorkloadStatus) -> Value {
         "unhealthyNodes": unhealthy.map(|host| json!({"name": host.as_str()})).collect::<Value>(),
         "clusterName": status.cluster.as_deref(),
         "nominatedClusterNames": status.nominees().iter().map(Name::as_str).collect::<Value>(),
-    }))
+    }
 }
 
 pub(super) fn reclaimable(pods: &[(Name, u32)]) -> Value {
-    compact(
-        json!({"reclaimablePods": pods.iter().map(|(name, count)| json!({"name": name.as_str(), "count": count})).collect::<Value>()}),
-    )
+    compact! {"reclaimablePods": pods.iter().map(|(name, count)| json!({"name": name.as_str(), "count": count})).collect::<Value>()}
 }
 
 pub(super) fn replacement(waits: &Condition) -> Value {
@@ -90,17 +88,13 @@ pub(super) fn leftover_reclaimable(applied: &Value, stored: &Value) -> Option<Va
     (items(stored).len() > items(applied).len()).then(|| json!({"reclaimablePods": applied}))
 }
 
-fn is_empty(value: &Value) -> bool {
-    value.is_null() || value.as_array().is_some_and(Vec::is_empty)
-}
-
 /// A merge patch, in which a null removes a field.
 pub(super) fn of_queue(status: &QueueStatus, kind: Kind) -> Value {
     let usage = |flavors: &[FlavorUsage]| -> Option<Value> {
         let flavor = |flavor: &FlavorUsage| {
             let resources = flavor.resources.iter().map(|usage| {
                 let borrowed = (kind == Kind::ClusterQueue).then(|| quantity(&usage.resource, usage.borrowed));
-                compact(json!({"name": usage.resource.as_str(), "total": quantity(&usage.resource, usage.total), "borrowed": borrowed}))
+                compact! {"name": usage.resource.as_str(), "total": quantity(&usage.resource, usage.total), "borrowed": borrowed}
             });
             json!({"name": flavor.flavor.as_str(), "resources": resources.collect::<Value>()})
         };
@@ -147,14 +141,14 @@ pub(super) fn weighted_share(share: Option<i64>) -> Value {
 }
 
 fn condition(kind: &str, condition: &Condition) -> Value {
-    compact(json!({
+    compact! {
         "type": kind,
         "status": condition.holds.map_or("Unknown", |holds| if holds { "True" } else { "False" }),
         "reason": condition.reason.as_str(),
         "message": condition.message.as_str(),
         "lastTransitionTime": timestamp_text(condition.since),
         "observedGeneration": (condition.generation > 0).then_some(condition.generation),
-    }))
+    }
 }
 
 /// A placement keeps the spelling that it was stored with for as long as it means the same.
@@ -176,19 +170,19 @@ fn admission(admission: &Admission) -> Value {
 fn new_admission(admission: &Admission) -> Value {
     let assignments = admission.pod_sets.iter().map(|set| {
         let flavors = set.flavors.iter().map(|(resource, flavor)| (resource.as_str(), flavor.as_str()));
-        compact(json!({
+        compact! {
             "name": set.name.as_str(),
             "count": set.count,
             "flavors": (!set.flavors.is_empty()).then(|| flavors.collect::<Value>()),
             "resourceUsage": quantities(&set.usage),
-        }))
+        }
     });
     json!({"clusterQueue": admission.queue.as_str(), "podSetAssignments": assignments.collect::<Value>()})
 }
 
 fn check(check: &CheckStatus) -> Value {
     let granted = check.grant.as_deref().map(super::provisioning::pod_set_updates);
-    compact(json!({
+    compact! {
         "name": check.name.as_str(),
         "state": format!("{:?}", check.state),
         "message": check.message.as_str(),
@@ -196,7 +190,7 @@ fn check(check: &CheckStatus) -> Value {
         "requeueAfterSeconds": check.requeue_after_seconds,
         "retryCount": check.retry_count,
         "podSetUpdates": granted.or_else(|| check.pod_set_updates.as_deref().map(from_verbatim)),
-    }))
+    }
 }
 
 fn quantities(amounts: &[(Name, Amount)]) -> Option<Value> {

@@ -97,6 +97,28 @@ fn a_record_is_the_same_whether_or_not_its_object_was_skimmed() {
 }
 
 #[test]
+fn a_workload_read_from_text_is_the_same_whatever_was_read_before() {
+    let catalog = catalog();
+    let nested = |depth| (0..depth).fold(json!(1), |inner, _| json!([inner]));
+    let container = |cpu: &str| json!({"name": "c", "env": [{"name": "A"}], "resources": {"requests": {"cpu": cpu}}});
+    let sets =
+        |cpu: &str| json!([{"name": "main", "count": 2, "template": {"spec": {"containers": [container(cpu)]}}}]);
+    let mut parts = vec![sets("1"), sets("2"), sets("much"), sets(&"1".repeat(40_000)), json!(sets("1").to_string())];
+    parts.extend([json!(null), json!([]), json!({}), json!(7), nested(125), nested(126), nested(127)]);
+    parts.extend([admitted_status()["admission"].take(), json!([{"name": "main", "resources": {"cpu": "2"}}])]);
+    for (section, field) in [("spec", "podSets"), ("status", "admission"), ("status", "resourceRequests")] {
+        for part in parts.iter().chain(&parts) {
+            let mut object =
+                stored(json!({"spec": {"queueName": "q", "podSets": sets("1")}, "status": admitted_status()}));
+            object[section][field] = part.clone();
+            let text = object.to_string().into_bytes();
+            let expected = catalog.record(Kind::Workload, &parse_object(&text).unwrap()).unwrap();
+            assert_eq!(catalog.read(Kind::Workload, &text).unwrap().1, expected, "{field}: {part}");
+        }
+    }
+}
+
+#[test]
 fn our_finalizer_is_told_from_others() {
     let (ours, theirs) = ("kueue.x-k8s.io/resource-in-use", "example.org/keep");
     for (finalizers, expected) in [

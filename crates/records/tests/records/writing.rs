@@ -62,6 +62,8 @@ fn what_an_apply_leaves_behind_is_removed_and_others_conditions_stay() {
         "conditions": [condition("QuotaReserved", "True"), theirs],
     });
     assert_eq!(catalog().follow_up(&call, &reply).unwrap().body["status"], expected);
+    let (outline, _) = catalog().read(Kind::Workload, reply.to_string().as_bytes()).unwrap();
+    assert_eq!(catalog().follow_up(&call, &outline).unwrap().body["status"], expected);
 }
 
 #[test]
