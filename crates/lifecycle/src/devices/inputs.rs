@@ -20,7 +20,7 @@ impl Devices {
     pub fn wants(&self, kind: Kind, settings: &Settings) -> bool {
         let prices = &settings.device_prices;
         match kind {
-            Kind::ClaimTemplate => !prices.is_empty() || self.claimants().next().is_some(),
+            Kind::ClaimTemplate => !prices.is_empty() || !self.claimants.is_empty(),
             Kind::DeviceClass => !prices.is_empty() || !self.unmapped_users.is_empty(),
             _ => prices.values().any(|price| self.selective_templates > 0 || matches!(price, DevicePrice::Counters(_))),
         }

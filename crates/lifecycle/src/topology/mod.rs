@@ -28,6 +28,8 @@ pub(crate) struct Placements {
     aliases: Index<Name, Name>,
     /// What the pods that no placement accounts for take of each node.
     lodgers: BTreeMap<Name, Shared<Amounts>>,
+    /// Counts the changes to nodes and flavors that may make a host unwell.
+    upsets: u64,
     workloads: BTreeMap<Uid, Placed>,
     by_crew: Index<CrewKey, Uid>,
     /// Those whose placement is about to change, or waits to.

@@ -51,6 +51,7 @@ impl Lifecycle {
     }
 
     pub(crate) fn note_flavor(&mut self, name: &Name, flavor: Option<&Flavor>) {
+        self.placements.upsets += 1;
         let flavors = &mut self.placements.flavors;
         let had_topology = flavors.remove(name);
         flavors.extend(flavor.filter(|flavor| flavor.spec.topology.is_some()).map(|_| name.clone()));
@@ -75,12 +76,14 @@ impl Lifecycle {
             Some(node) => self.engine.set_node(name, node.spec.clone()),
             None => self.engine.remove_node(name),
         }
+        let health = |node: &Option<Node>| node.as_ref().map(|node| (node.is_ready, node.spec.taints.clone()));
+        let is_upset = health(&old) != health(&node) || old_host != host;
+        self.placements.upsets += u64::from(is_upset);
         if !self.agenda.enabled || !self.knows_nodes() {
             return;
         }
         old.as_ref().inspect(|old| self.outdate_claims_on(old));
-        let health = |node: &Option<Node>| node.as_ref().map(|node| (node.is_ready, node.spec.taints.clone()));
-        if health(&old) != health(&node) || old_host != host {
+        if is_upset {
             old_host.iter().chain(host.iter().filter(|_| host != old_host)).for_each(|host| self.host_changed(host));
         }
         self.hasten_second_passes();

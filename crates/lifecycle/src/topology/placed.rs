@@ -10,7 +10,7 @@ use crate::Lifecycle;
 use crate::agenda::Key;
 use crate::crews::CrewKey;
 use crate::demand::shape_of;
-use crate::record::{Admission, ConditionType, PodSetAdmission, Stored, Workload};
+use crate::record::{Admission, ConditionType, PodSetAdmission, Stored, Version, Workload};
 use crate::slices::crew_of_slice;
 use crate::workloads::WorkloadEntry;
 
@@ -21,6 +21,8 @@ pub(super) struct Placed {
     pub patients: Vec<Patient>,
     /// Its hosts whose health has changed since it was placed there.
     pub struck: BTreeSet<Name>,
+    /// The version of the Workload and the count of upsets at which all its hosts were found well.
+    pub well_at: Option<(Version, u64)>,
     pub course: Course,
 }
 

@@ -90,7 +90,10 @@ impl Lifecycle {
         let admission =
             workload.status.reservation().filter(|_| self.knows_nodes() && is_staying(entry) && !is_succeeded);
         let admitted = admission.filter(|_| workload.status.is(ConditionType::Admitted));
-        let patients = admitted.map(|admission| self.examine(workload, admission, placed)).unwrap_or_default();
+        let moment = (workload.meta.version, self.placements.upsets);
+        let in_doubt = admitted.filter(|_| placed.well_at != Some(moment));
+        let patients = in_doubt.map(|admission| self.examine(workload, admission, placed)).unwrap_or_default();
+        let well_at = (admitted.is_some() && patients.is_empty()).then_some(moment);
         let next =
             |before: &Course| admission.map_or(Course::Unknown, |it| self.next_course(entry, it, &patients, before));
         let course = match &placed.course {
@@ -114,7 +117,7 @@ impl Lifecycle {
         let Some(placed) = self.placements.workloads.get_mut(&uid) else { return };
         let is_new = placed.patients != patients || (placed.course == Course::Unknown) != (course == Course::Unknown);
         placed.struck.retain(|host| patients.iter().any(|patient| patient.host == *host));
-        (placed.patients, placed.course) = (patients, course);
+        (placed.patients, placed.well_at, placed.course) = (patients, well_at, course);
         if is_new {
             let crew = placed.crew.clone();
             self.mark_crew(&crew);
