@@ -6,7 +6,7 @@ use super::Land;
 use super::map::{Layout, Map};
 use super::pattern::{Pattern, Strictness};
 use super::sites::Horizon;
-use super::survey::Survey;
+use super::survey::{Open, Survey};
 use super::tally::{Access, Question};
 use crate::{Domain, Mismatch, Name, NodeCensus, Obstacle, Occupancy, Placement, PodSetShape, Shared, Shortage};
 
@@ -53,7 +53,7 @@ impl Land {
         let Some((last, earlier)) = gangs.split_last() else { return Ok(Placed::new()) };
         let mark = self.mark();
         let placed = self.suppose_placed(earlier, horizon).and_then(|mut placed| {
-            placed.extend(self.place_one(last, horizon, |_| true).ok_or(earlier.len())?);
+            placed.extend(self.place_one(last, horizon, None).ok_or(earlier.len())?);
             Ok(placed)
         });
         self.undo(mark);
@@ -65,7 +65,7 @@ impl Land {
         let Some((last, earlier)) = gangs.split_last() else { return true };
         let mark = self.mark();
         let fits = self.suppose_placed(earlier, horizon).is_ok()
-            && self.survey(last, horizon, |_| true, |survey, _, _| survey.holds(last.count)) == Some(true);
+            && self.survey(last, horizon, None, |survey, _, _| survey.holds(last.count)) == Some(true);
         self.undo(mark);
         fits
     }
@@ -73,7 +73,7 @@ impl Land {
     fn suppose_placed(&mut self, gangs: &[Gang], horizon: Horizon) -> Result<Placed, usize> {
         let mut placed = Vec::new();
         for (position, gang) in gangs.iter().enumerate() {
-            for (set, occupancy) in self.place_one(gang, horizon, |_| true).ok_or(position)? {
+            for (set, occupancy) in self.place_one(gang, horizon, None).ok_or(position)? {
                 self.suppose(&occupancy, true, horizon);
                 placed.push((set, occupancy));
             }
@@ -81,7 +81,7 @@ impl Land {
         Ok(placed)
     }
 
-    pub(super) fn place_one(&mut self, gang: &Gang, horizon: Horizon, open: impl Fn(usize) -> bool) -> Option<Placed> {
+    pub(super) fn place_one(&mut self, gang: &Gang, horizon: Horizon, open: Open) -> Option<Placed> {
         self.survey(gang, horizon, open, |survey, map, layout| {
             let lots = survey.share_out(gang.count)?;
             let workers = lots.iter().map(|lot| (lot.domain, lot.workers as u32));
@@ -97,14 +97,14 @@ impl Land {
         &mut self,
         gang: &Gang,
         horizon: Horizon,
-        open: impl Fn(usize) -> bool,
+        open: Open,
         read: impl FnOnce(&Survey, &Map, &Layout) -> T,
     ) -> Option<T> {
         let map = self.maps.get_mut(gang.flavor)?;
         let pattern = Pattern::new(gang.workers.1.topology.as_ref(), &map.levels).ok()?;
         map.with_layout(&self.nodes, &self.sites, |map, layout| {
             layout.tally(&gang.question(horizon), &self.sites, &map.spec.tolerations);
-            Some(read(&Survey::new(layout, &pattern, gang.leader.is_some(), &open), map, layout))
+            Some(read(&Survey::new(layout, &pattern, gang.leader.is_some(), open), map, layout))
         })
     }
 
@@ -115,7 +115,7 @@ impl Land {
         for measured in [horizon, Horizon::Vacated] {
             let mark = self.mark();
             _ = self.suppose_placed(earlier, measured);
-            let found = self.shortage(gang, measured, |_| true);
+            let found = self.shortage(gang, measured, None);
             self.undo(mark);
             shortage = if measured == horizon {
                 found
@@ -127,7 +127,7 @@ impl Land {
     }
 
     /// Its capacity is its room.
-    pub(super) fn shortage(&mut self, gang: &Gang, horizon: Horizon, open: impl Fn(usize) -> bool) -> Shortage {
+    pub(super) fn shortage(&mut self, gang: &Gang, horizon: Horizon, open: Open) -> Shortage {
         let set = gang.workers.1;
         let mut shortage = Shortage {
             slices: set.topology.iter().flat_map(|request| request.slices.clone()).collect(),

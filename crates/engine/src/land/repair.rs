@@ -69,8 +69,9 @@ impl Land {
         let (leaves, within): (Option<Range<usize>>, _) = bounds.flatten().unzip();
         let open = |leaf| Some(leaf) != failed && leaves.as_ref().is_none_or(|leaves| leaves.contains(&leaf));
         let gang = Gang { flavor, workers: (0, &moved), count, leader: None };
-        let Some((_, added)) = self.place_one(&gang, Horizon::Now, open).and_then(|mut placed| placed.pop()) else {
-            let room = Obstacle::Room(Box::new(self.shortage(&gang, Horizon::Now, open)));
+        let Some((_, added)) = self.place_one(&gang, Horizon::Now, Some(&open)).and_then(|mut placed| placed.pop())
+        else {
+            let room = Obstacle::Room(Box::new(self.shortage(&gang, Horizon::Now, Some(&open))));
             let obstacle = Box::new(self.mismatch(flavor, &moved).map_or(room, Obstacle::Topology));
             return Err(Irreparable::NoRoom { pod_set: set.name.clone(), flavor: flavor.clone(), within, obstacle });
         };

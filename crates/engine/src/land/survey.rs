@@ -43,19 +43,22 @@ pub(super) struct Lot {
     pub leader: bool,
 }
 
+/// Which leaves may be used. `None` for all.
+pub(super) type Open<'a> = Option<&'a dyn Fn(usize) -> bool>;
+
 pub(super) struct Survey<'a> {
     layout: &'a Layout,
     pub pattern: &'a Pattern,
     has_leader: bool,
     counts: Counts<'a>,
-    open: &'a dyn Fn(usize) -> bool,
+    open: Open<'a>,
     /// By level, then by domain. Those of the leaves are read from the counts, being too many to copy each time.
     upper_rooms: Vec<Vec<Room>>,
 }
 
 impl<'a> Survey<'a> {
     /// Reads the layout's latest tally, for the leaves that are `open`.
-    pub fn new(layout: &'a Layout, pattern: &'a Pattern, has_leader: bool, open: &'a dyn Fn(usize) -> bool) -> Self {
+    pub fn new(layout: &'a Layout, pattern: &'a Pattern, has_leader: bool, open: Open<'a>) -> Self {
         let upper_rooms = vec![Vec::new(); layout.lowest()];
         let mut survey = Self { layout, pattern, has_leader, counts: layout.counts(), open, upper_rooms };
         for level in (0..layout.lowest()).rev() {
@@ -72,7 +75,7 @@ impl<'a> Survey<'a> {
         if let Some(rooms) = self.upper_rooms.get(level) {
             return rooms[domain];
         }
-        if !(self.open)(domain) {
+        if self.open.is_some_and(|is_open| !is_open(domain)) {
             return Room { led: (!self.has_leader).then(Fit::default), ..Room::default() };
         }
         let (count, batch) = (self.counts.of(domain), u64::from(self.pattern.batches[level]));
@@ -93,8 +96,18 @@ impl<'a> Survey<'a> {
         Room { alone, led: toll.map(|toll| alone.less(toll)) }
     }
 
+    /// [`Self::pool`] for leaves that are all open, without a leader. Nearly every survey does this for every node.
+    fn pool_leaves(&self, leaves: Range<usize>) -> Room {
+        let counts = self.counts.alone[leaves].iter().map(|&pods| u64::from(pods));
+        let (pods, batch) = (counts.clone().sum(), u64::from(self.pattern.batches[self.layout.lowest()]));
+        let alone = Fit { pods, batches: if batch == 1 { pods } else { counts.map(|pods| pods / batch).sum() } };
+        Room { alone, led: Some(alone) }
+    }
+
     fn add_up(&self, level: usize, domain: usize) -> Room {
-        let pooled = self.pool(level + 1, self.layout.children(level, domain));
+        let children = self.layout.children(level, domain);
+        let are_plain_leaves = level + 1 == self.layout.lowest() && !self.has_leader && self.open.is_none();
+        let pooled = if are_plain_leaves { self.pool_leaves(children) } else { self.pool(level + 1, children) };
         if level < self.pattern.slice_level {
             return pooled;
         }

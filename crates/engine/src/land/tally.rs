@@ -158,7 +158,7 @@ impl Layout {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Counts<'a> {
     pub access: &'a [Access],
-    alone: &'a [u32],
+    pub alone: &'a [u32],
     led: &'a [Option<u32>],
 }
 
