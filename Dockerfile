@@ -20,7 +20,7 @@ RUN set -eu; \
     rustup target add "$cpu-unknown-linux-gnu"; \
     printf '%s\n' '[build]' "target = '$cpu-unknown-linux-gnu'" \
       "[target.$cpu-unknown-linux-gnu]" "linker = '$cpu-linux-gnu-gcc'" \
-      "rustflags = ['-C', 'target-feature=+crt-static']" >"$CARGO_HOME/config.toml"
+      "rustflags = ['-C', 'target-feature=+crt-static', '-C', 'symbol-mangling-version=v0']" >"$CARGO_HOME/config.toml"
 
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./

@@ -1,7 +1,8 @@
 //! Has the linker put the controller's functions side by side.
 //!
 //! The kernel maps code in blocks of 64 KiB or more, so functions that lie scattered among those of the other commands
-//! keep nearly all of the binary resident. A stale list costs memory, and nothing else.
+//! keep nearly all of the binary resident. The busiest come first, so that a waking touches few pages. The list needs
+//! the symbol names that `.cargo/config.toml` asks for. Without them, or if it is stale, only memory and time are lost.
 
 use std::env;
 

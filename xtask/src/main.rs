@@ -6,6 +6,7 @@ mod deploy;
 mod feature_table;
 mod generate;
 mod jsonnet;
+mod order_code;
 mod simulate_faults;
 
 use clap::Parser;
@@ -21,6 +22,8 @@ enum Command {
     },
     /// Write the CRDs, roles and webhook configurations under deploy/ from the Rust types
     Generate,
+    /// Print the linker script that orders the controller's code. Run .ci/order-code for this
+    OrderCode(order_code::Arguments),
     /// Run the lifecycle against a model cluster with faults, one seed after another
     SimulateFaults(simulate_faults::Arguments),
 }
@@ -29,6 +32,7 @@ fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Bench { arguments } => bench::run(&arguments),
         Command::Generate => generate::run(),
+        Command::OrderCode(arguments) => order_code::run(&arguments),
         Command::SimulateFaults(arguments) => simulate_faults::run(&arguments),
     }
 }
