@@ -32,6 +32,8 @@ pub fn run(Arguments { binary, profiles }: &Arguments) -> anyhow::Result<()> {
         }
     }
     let listing = String::from_utf8(listing.stdout)?;
+    let has_v0_names = listing.lines().any(|line| line.starts_with("_R") && line.contains("kuota_controller"));
+    ensure!(has_v0_names, "{} was built without the rustflags of .cargo/config.toml", binary.display());
     let functions =
         listing.lines().filter_map(|line| line.split_once(' ')).filter(|(_, it)| it.starts_with(['t', 'T']));
     let tier_of = |symbol| {

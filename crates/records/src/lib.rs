@@ -1,4 +1,5 @@
-//! Objects into records, and the lifecycle's requests into API calls. Nothing here does I/O, and no result depends on an earlier call.
+//! Objects into records, and the lifecycle's requests into API calls.
+//! Nothing here does I/O, and no result depends on an earlier call.
 
 mod catalog;
 mod devices;

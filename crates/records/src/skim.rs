@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
@@ -23,7 +23,9 @@ pub(crate) enum Keep {
 
 impl Keep {
     pub fn parse(self, text: &[u8]) -> serde_json::Result<Value> {
-        self.deserialize(&mut serde_json::Deserializer::from_str(str::from_utf8(text).map_err(Error::custom)?))
+        // One check of the whole is quicker than one of each string. A fault may lie in a part that is not kept.
+        let text = str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::Borrowed);
+        self.deserialize(&mut serde_json::Deserializer::from_str(&text))
     }
 
     fn below(self, key: &str) -> Self {

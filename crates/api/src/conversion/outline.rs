@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Deserializer, Value};
 
+const USUAL_FIELDS: usize = 8;
+
 pub(super) enum Outline<'a> {
     Text(Cow<'a, str>),
     /// With the text that it was read from. A key that is borrowed needs no escape.
@@ -52,6 +54,14 @@ impl<'a> Outline<'a> {
         if let Some(fields) = self.fields() {
             fields.retain(|(own, _)| *own != key);
             fields.push((key, Self::Text(json.into())));
+        }
+    }
+
+    /// Those of the list at this path, if there is one.
+    pub fn items_at(&mut self, path: &[&str]) -> &mut [Self] {
+        match path.iter().try_fold(self, |outline, key| outline.get(key)) {
+            Some(Self::Items(items)) => items,
+            _ => &mut [],
         }
     }
 
@@ -114,9 +124,11 @@ impl<'a> Reader<'a> {
     }
 
     fn until<T>(&mut self, end: char, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        let mut all = Vec::with_capacity(12);
+        let mut all = Vec::new();
         while !self.eat(end) {
-            all.push((all.is_empty() || self.eat(',')).then(|| read(self))??);
+            let item = (all.is_empty() || self.eat(',')).then(|| read(self))??;
+            all.reserve(if all.is_empty() { USUAL_FIELDS } else { 0 });
+            all.push(item);
         }
         Some(all)
     }

@@ -5,14 +5,15 @@ use serde_json::{Value, json};
 
 use super::outline::Opening::{self, List, Object, Shut};
 use super::outline::Outline;
-use super::{ConversionError, convert, shortcut, within};
-use crate::json::take;
+use super::{ConversionError, convert, shortcut};
 use crate::v1beta1;
 
 const SHORT: Opening = Object(&[("request", Object(&[("objects", List(&shortcut::WORKLOAD))]))]);
 /// Its objects are opened one at a time, since it can hold a whole list.
 const LONG: Opening = Object(&[("request", Object(&[("objects", List(&Shut))]))]);
 const MOST_BYTES_OF_SHORT: usize = 64 << 10;
+const DOWN_TO_TEMPLATES: Opening =
+    Object(&[("metadata", Object(&[])), ("spec", Object(&[("podSets", List(&Object(&[])))]))]);
 
 /// Answers a `ConversionReview`, from JSON to JSON. It is an error only if the text is not one.
 ///
@@ -56,11 +57,25 @@ fn write_converted(object: &mut Outline<'_>, version: &str, reply: &mut String) 
         Outline::Fields(_, text) => (*text, shorten(object)),
         Outline::Items(_) => return Err("a list is not an object".to_owned()),
     };
-    if written.is_none() {
-        let mut object: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        within(&mut object, "metadata", |metadata| drop(take(metadata, shortcut::MANAGED_FIELDS)));
-        let name = object["metadata"]["name"].clone();
-        *reply += &convert(object, version).map_err(|error| format!("cannot convert {name}: {error}"))?.to_string();
+    written.map_or_else(|| write_in_full(text, version, reply), Ok)
+}
+
+/// Leaves out of the parse what may be nested without limit, or one object could fail a whole list.
+fn write_in_full(text: &str, version: &str, reply: &mut String) -> Result<(), String> {
+    const POD_SETS: [&str; 2] = ["spec", "podSets"];
+    let open = |text| Outline::parse(text, DOWN_TO_TEMPLATES).ok_or("it is not JSON");
+    let (mut outline, mut rest) = (open(text)?, String::new());
+    outline.get("metadata").and_then(|metadata| metadata.take(shortcut::MANAGED_FIELDS));
+    let templates: Vec<_> = outline.items_at(&POD_SETS).iter_mut().map(|set| set.take("template")).collect();
+    outline.write(&mut rest);
+
+    let object: Value = serde_json::from_str(&rest).map_err(|error| error.to_string())?;
+    let name = object["metadata"]["name"].clone();
+    let converted = convert(object, version).map_err(|error| format!("cannot convert {name}: {error}"))?.to_string();
+    let mut outline = open(&converted)?;
+    for (set, template) in outline.items_at(&POD_SETS).iter_mut().zip(templates) {
+        template.into_iter().for_each(|template| set.put("template", template.into_owned()));
     }
+    outline.write(reply);
     Ok(())
 }

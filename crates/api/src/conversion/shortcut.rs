@@ -62,10 +62,8 @@ fn downgrade_fields(object: &mut Outline<'_>, carried: &mut Carried) -> Option<(
 }
 
 fn downgrade_placements(object: &mut Outline<'_>, carried: &mut Carried) -> Option<()> {
-    let assignments = ["status", "admission", "podSetAssignments"].into_iter().try_fold(object, Outline::get);
-    let Some(Outline::Items(assignments)) = assignments else { return Some(()) };
     let mut budget = topology::Budget::default();
-    for assignment in assignments {
+    for assignment in object.items_at(&["status", "admission", "podSetAssignments"]) {
         let Some(placement) = assignment.get("topologyAssignment") else { continue };
         let slices: Vec<_> = serde_json::from_str(&placement.take("slices")?).ok()?;
         let (domains, packing) = topology::list(&slices, &mut budget).ok()?;

@@ -1,4 +1,4 @@
-use kuota_api::conversion::{ConversionError, convert};
+use kuota_api::conversion::{ConversionError, convert, review};
 use kuota_api::keys::annotation::CONVERSION;
 use kuota_api::v1beta1::API_VERSION as OLD;
 use kuota_api::v1beta2::API_VERSION as NEW;
@@ -200,6 +200,28 @@ fn unknown_versions_and_kinds_are_errors() {
     assert_eq!(convert(json!([]), NEW), Err(ConversionError::UnknownVersion(String::new())));
     assert_eq!(convert(object(OLD, "Job", "{}"), NEW), Err(ConversionError::UnknownKind("Job".into())));
     assert_eq!(convert(gated(), NEW), Ok(gated()));
+}
+
+#[test]
+fn deep_templates_and_managed_fields_do_not_fail_a_review() {
+    let deep = "[".repeat(200) + &"]".repeat(200);
+    let mut workload = gated();
+    workload["spec"]["podSets"][0]["template"] = json!("DEEP");
+    for (from, to) in [(NEW, OLD), (OLD, NEW)] {
+        let objects = [converted(&workload, from), object(from, "LocalQueue", "{}")];
+        let objects = objects.map(|object| patched(&object, "metadata: {managedFields: DEEP}"));
+        let request = json!({"request": {"uid": "1", "desiredAPIVersion": to, "objects": objects}});
+        let reply = review(&request.to_string().replace("\"DEEP\"", &deep)).unwrap().replace(&deep, "\"DEEP\"");
+        let expected = json!([converted(&workload, to), object(to, "LocalQueue", "{}")]);
+        assert_eq!(serde_json::from_str::<Value>(&reply).unwrap()["response"]["convertedObjects"], expected);
+    }
+}
+
+#[test]
+fn a_text_that_is_no_review_is_told_why() {
+    let problem = |text| review(text).unwrap_err().to_string();
+    assert!(problem("{\"request\": {\n]").contains("line 2"));
+    assert!(problem(r#"{"request": {"uid": "1", "objects": []}}"#).contains("desiredAPIVersion"));
 }
 
 #[test]

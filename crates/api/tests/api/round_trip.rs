@@ -142,7 +142,8 @@ fn assert_text_converts_alike(object: &Value, api_version: &str) {
     // A Workload in a long review is taken apart in another way.
     let padding = "x".repeat(if object["kind"] == "Workload" { 64 << 10 } else { 0 });
     for text in [request.to_string(), format!(r#"{{"padding": "{padding}", "request": {:#}}}"#, request["request"])] {
-        let response = serde_json::from_str::<Value>(&review(&text).unwrap()).unwrap()["response"].take();
+        let response =
+            serde_json::from_str::<Value>(&review(&text).expect("a review")).expect("JSON")["response"].take();
         assert_eq!(response["convertedObjects"], Value::from_iter(expected.clone()), "{request}");
         assert_eq!(response["result"]["status"], if expected.is_ok() { "Success" } else { "Failure" });
     }

@@ -19,7 +19,9 @@ pub(super) const OUTLINE: Keep = AllBut(&[
     ("status", AllBut(&[("admission", Text), ("resourceRequests", Text)])),
 ]);
 /// What is made of a longer text is not worth holding on to after its Workload has gone.
-const LONGEST_REMEMBERED: usize = 32 << 10;
+const LONGEST_REMEMBERED: usize = 16 << 10;
+/// A short text can stand for very many.
+const MOST_DOMAINS_REMEMBERED: usize = 256;
 
 pub(super) struct Bulk {
     pub pod_sets: PodSets,
@@ -49,19 +51,29 @@ impl Catalog {
     pub(super) fn bulk_of_outline(&self, workload: &Value) -> Option<Bulk> {
         let (recent, status) = (&self.recent_bulk, &workload["status"]);
         Some(Bulk {
-            pod_sets: read_text(&recent.pod_sets, &workload["spec"]["podSets"], |sets| self.pod_sets(sets))?,
-            admission: read_text(&recent.admissions, &status["admission"], admission)?,
-            requests: read_text(&recent.requests, &status["resourceRequests"], requests)?,
+            pod_sets: read_text(&recent.pod_sets, &workload["spec"]["podSets"], |sets| self.pod_sets(sets), |_| true)?,
+            admission: read_text(&recent.admissions, &status["admission"], admission, has_few_domains)?,
+            requests: read_text(&recent.requests, &status["resourceRequests"], requests, |_| true)?,
         })
     }
 }
 
-fn read_text<T: Clone>(memo: &Memo<Option<T>>, part: &Value, read: impl FnOnce(&Value) -> T) -> Option<T> {
+fn read_text<T: Clone>(
+    memo: &Memo<Option<T>>,
+    part: &Value,
+    read: impl FnOnce(&Value) -> T,
+    is_small: fn(&T) -> bool,
+) -> Option<T> {
     match part.as_str() {
         None => Some(read(part)),
         Some(text) if text.len() > LONGEST_REMEMBERED => parse(text).map(|part| read(&part)),
-        Some(text) => memo.recall(text, || parse(text).map(|part| read(&part))),
+        Some(text) => memo.recall_if(text, || parse(text).map(|part| read(&part)), |it| it.iter().all(is_small)),
     }
+}
+
+fn has_few_domains(admission: &Option<Shared<Admission>>) -> bool {
+    let placements = admission.iter().flat_map(|admission| &admission.pod_sets).flat_map(|set| &set.placement);
+    placements.map(|placement| placement.domains.len()).sum::<usize>() <= MOST_DOMAINS_REMEMBERED
 }
 
 /// As deep down as it lies in its Workload, so that the parser's limit falls in the same place.

@@ -119,6 +119,15 @@ fn a_workload_read_from_text_is_the_same_whatever_was_read_before() {
 }
 
 #[test]
+fn a_byte_that_is_not_text_does_not_hide_a_node_or_a_pod() {
+    let clean = stored(json!({"metadata": {"managedFields": "~"}})).to_string();
+    let text: Vec<u8> = clean.bytes().map(|byte| if byte == b'~' { 0xff } else { byte }).collect();
+    for kind in [Kind::Node, Kind::Pod] {
+        assert_eq!(catalog().read(kind, &text).unwrap(), catalog().read(kind, clean.as_bytes()).unwrap());
+    }
+}
+
+#[test]
 fn our_finalizer_is_told_from_others() {
     let (ours, theirs) = ("kueue.x-k8s.io/resource-in-use", "example.org/keep");
     for (finalizers, expected) in [
