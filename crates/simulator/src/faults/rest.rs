@@ -320,6 +320,10 @@ impl Rest<'_> {
         let pool = set.pod.constraints.node_selector.get("pool");
         let old =
             slices::predecessor(self.cluster, &meta.namespace, workload).and_then(|old| Some((old, holding(old)?)));
+        // A slice builds on the places of its predecessor, so it waits until that has some.
+        if old.is_some_and(|(_, old)| old.pod_sets.iter().any(|set| set.awaits_placement())) {
+            return false;
+        }
         let mut runs_on = old.iter().flat_map(|(_, old)| &old.pod_sets).flat_map(|set| &set.flavors);
         let tie = runs_on.next().map(|(_, flavor)| flavor);
         let placed = old.map_or(0, |(old, _)| room::placed_pods(old));

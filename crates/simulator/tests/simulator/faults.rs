@@ -72,7 +72,7 @@ fn a_thousand_seeds_break_no_rule() {
 
 #[test]
 fn rare_runs_break_no_rule() {
-    let runs: [(&str, &[u64]); 10] = [
+    let runs: [(&str, &[u64]); 11] = [
         (
             "ungating during a shrink, pods from a start by hand, an evicted slice of a job that has lost its label, pods \
              given back before a partial admission, a dropped claim under a budget, and fewer pods on a second flavor",
@@ -80,6 +80,7 @@ fn rare_runs_break_no_rule() {
         ),
         ("trees that wake each other", &[11871, 233939]),
         ("a second pass during a pause", &[32827, 41599]),
+        ("a slice behind one whose second pass finds no room", &[310707]),
         ("a second pass whose flavor has gone", &[92147]),
         ("a shrink that is sent between two ungatings", &[16961]),
         ("a slice on one that was removed by force", &[33522]),
